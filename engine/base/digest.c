@@ -1,0 +1,108 @@
+#include "engine/base/digest.h"
+
+#include "engine/base/files.h"
+
+#include <errno.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+enum {
+    READ_CHUNK_BYTES = 120 * 1024, /* below malloc's mmap threshold, and within the second-level cache */
+};
+
+static const char hex_digits[] = "0123456789abcdef";
+
+/* Fetched once: looking the algorithm up costs twice as much as a short hash. */
+static const EVP_MD *sha256(void)
+{
+    static EVP_MD *algorithm;
+    if (g_once_init_enter(&algorithm)) {
+        OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
+        EVP_MD *fetched = EVP_MD_fetch(NULL, "SHA256", NULL);
+        if (!fetched)
+            g_error("libcrypto has no SHA-256");
+        g_once_init_leave(&algorithm, fetched);
+    }
+    return algorithm;
+}
+
+Hasher *hasher_new(void)
+{
+    Hasher *hasher = EVP_MD_CTX_new();
+    if (!hasher || !EVP_DigestInit_ex(hasher, sha256(), NULL))
+        g_error("out of memory");
+    return hasher;
+}
+
+void hasher_free(Hasher *hasher)
+{
+    EVP_MD_CTX_free(hasher);
+}
+
+void hasher_add(Hasher *hasher, const void *data, size_t size)
+{
+    EVP_DigestUpdate(hasher, data, size);
+}
+
+Digest hasher_finish(Hasher *hasher)
+{
+    Digest digest;
+    EVP_DigestFinal_ex(hasher, digest.bytes, NULL);
+    return digest;
+}
+
+Digest digest_of_bytes(const void *data, size_t size)
+{
+    g_autoptr(Hasher) hasher = hasher_new();
+    hasher_add(hasher, data, size);
+    return hasher_finish(hasher);
+}
+
+Digest digest_of_text(const char *text)
+{
+    return digest_of_bytes(text, strlen(text));
+}
+
+bool digest_of_fd(int fd, int copy_fd, Digest *out_digest)
+{
+    g_autoptr(Hasher) hasher = hasher_new();
+    g_autofree char *chunk = g_malloc(READ_CHUNK_BYTES);
+    ssize_t got;
+    while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, READ_CHUNK_BYTES))) > 0) {
+        hasher_add(hasher, chunk, (size_t)got);
+        if (copy_fd >= 0 && !fd_write_all(copy_fd, chunk, (size_t)got))
+            return false;
+    }
+    *out_digest = hasher_finish(hasher);
+    return got == 0;
+}
+
+bool digest_of_file(const char *path, Digest *out_digest, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && digest_of_fd(fd, -1, out_digest)) || fail_errno(error, "reading '%s'", path);
+}
+
+bool digest_equal(const Digest *a, const Digest *b)
+{
+    return memcmp(a->bytes, b->bytes, DIGEST_BYTES) == 0;
+}
+
+DigestHex digest_hex(const Digest *digest)
+{
+    DigestHex hex = { 0 };
+    for (size_t i = 0; i < DIGEST_BYTES; i++) {
+        hex.text[2 * i] = hex_digits[digest->bytes[i] >> 4];
+        hex.text[2 * i + 1] = hex_digits[digest->bytes[i] & 15];
+    }
+    return hex;
+}
+
+bool digest_parse(const char *text, Digest *out_digest)
+{
+    if (!text || strspn(text, hex_digits) != DIGEST_HEX_LENGTH || text[DIGEST_HEX_LENGTH])
+        return false;
+    for (size_t i = 0; i < DIGEST_BYTES; i++)
+        out_digest->bytes[i] = g_ascii_xdigit_value(text[2 * i]) * 16 + g_ascii_xdigit_value(text[2 * i + 1]);
+    return true;
+}

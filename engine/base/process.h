@@ -1,0 +1,15 @@
+/* Child processes. */
+#pragma once
+
+#include "engine/base/text.h"
+
+/* Starts one of the engine's own programs with a socket as its standard input, default signals and no other
+ * descriptor but standard error. Returns its id and our end of the socket, or -1. */
+pid_t process_start_helper(const char *program, char *const *arguments, bool own_session, int *out_socket,
+                           GError **error);
+
+/* "exit status 3" or "killed by SIGSEGV", from a wait status. */
+ShortText process_describe_status(int status);
+
+/* Kills and reaps every descendant of this process, which must be a subreaper to find those that detached. */
+void process_end_descendants(void);

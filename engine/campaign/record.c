@@ -1,0 +1,170 @@
+#include "engine/campaign/record.h"
+
+#include "engine/base/clock.h"
+#include "engine/base/files.h"
+
+#include <errno.h>
+
+typedef struct {
+    const Run *run;
+    const char *folder;
+} Writer;
+
+/* Copies a stored object to SHELF/STEP/AXES/FILE, and notes that path in `described` unless it has one. */
+static bool keep_copy(const Writer *writer, const char *shelf, const Task *task, const Artifact *artifact,
+                      const char *file, Json *described, GError **error)
+{
+    g_autofree char *parent =
+        g_build_filename(shelf, task->step->name->text, task->step->axes->len > 0 ? task->entry : NULL, NULL);
+    g_autofree char *folder = g_build_filename(writer->folder, parent, NULL);
+    g_autofree char *to = g_build_filename(folder, file, NULL);
+    g_autofree char *from = object_path(writer->run->store->path, artifact);
+    if (!store_has(writer->run->store, artifact))
+        return fail(error, "the stored file '%s' of step '%s' was damaged or removed during this run; run again", file,
+                    task->id);
+    if (!json_has(described, "path"))
+        json_add_format(described, "path", "%s/%s", parent, file);
+    return folder_make(folder, error) && artifact_copy(artifact, from, to, error);
+}
+
+static bool shares_file_name(const Task *task, const Output *output)
+{
+    for (guint i = 0; i < task->recipe->outputs->len; i++)
+        if (task_output(task, i) != output && task_output(task, i)->published &&
+            text_is(task_output(task, i)->file, output->file))
+            return true;
+    return false;
+}
+
+static bool add_outputs(const Writer *writer, const Task *task, Json *step, GError **error)
+{
+    const Outcome *outcome = run_outcome(writer->run, task);
+    Json *outputs = json_add_object(step, "outputs");
+    for (guint i = 0; outcome->outputs && i < task->recipe->outputs->len; i++) {
+        const Output *output = task_output(task, i);
+        const Artifact *artifact = &outcome->outputs[i];
+        Json *described = json_add(outputs, output->name, artifact_to_json(artifact));
+        const Port *port = port_find(task->step->kind->outputs, output->name);
+        if (port && port->kept && !keep_copy(writer, "steps", task, artifact, output->file, described, error))
+            return false;
+        if (!output->published)
+            continue;
+        g_autofree char *file = shares_file_name(task, output) ? g_strconcat(output->name, "-", output->file, NULL)
+                                                               : g_strdup(output->file);
+        if (!keep_copy(writer, "files", task, artifact, file, described, error))
+            return false;
+    }
+    if (!outcome->log)
+        return true;
+    Json *log = json_add(step, "log", artifact_to_json(outcome->log));
+    return outcome->state != TASK_FAILED || keep_copy(writer, "steps", task, outcome->log, "log", log, error);
+}
+
+static void add_findings(Json *step, const Outcome *outcome)
+{
+    if (outcome->pin != PIN_NONE)
+        json_add_text(step, "pin", outcome->pin == PIN_APPLIES ? "applies" : "out_of_date");
+    g_autofree char *message = outcome->message ? g_utf8_make_valid(outcome->message, -1) : NULL;
+    if (message)
+        json_add_text(step, "message", message);
+    if (outcome->mismatched)
+        json_add_bool(step, "mismatched", true);
+    if (outcome->refused)
+        json_add_bool(step, "refused", true);
+}
+
+static void add_origins(Json *step, const Task *task, const Outcome *outcome)
+{
+    Json *from = json_add_object(step, "from");
+    for (guint i = 0; i < task->links->len; i++) {
+        const Link *link = task_link(task, i);
+        if (!link->source)
+            json_add_format(from, link->name, "%s.%s", link->task ? link->task->id : link->gathered->name->text,
+                            link->output);
+    }
+    if (outcome->identity)
+        json_add(step, "identity", cJSON_CreateRaw(outcome->identity));
+}
+
+/* Each step becomes one line of text at once: a tree for each would take several times the memory. */
+static bool add_step(const Writer *writer, const Task *task, Json *steps, GError **error)
+{
+    const Outcome *outcome = run_outcome(writer->run, task);
+    g_autoptr(Json) step = cJSON_CreateObject();
+    json_add_text(step, "id", task->id);
+    json_add_text(step, "step", task->step->name->text);
+    json_add_text(step, "stage", task->step->kind->stage->name);
+    json_add_text(step, "kind", task->step->kind->name);
+    json_add(step, "axes", task_axes(task));
+    json_add_text(step, "state", task_state_name(outcome->state));
+    json_add_text(step, "key", outcome->identity ? digest_hex(&outcome->key).text : NULL);
+    if (!add_outputs(writer, task, step, error))
+        return false;
+    json_add_int(step, "wall_ns", outcome->wall_ns);
+    json_add_bool(step, "deterministic", task->deterministic);
+    add_findings(step, outcome);
+    add_origins(step, task, outcome);
+    g_autofree char *line = json_print(step, JSON_LINE);
+    json_add(steps, NULL, cJSON_CreateRaw(line));
+    return true;
+}
+
+static ShortText format_time(int64_t since_1970_ns, bool compact)
+{
+    struct tm parts;
+    gmtime_r(&(time_t){ since_1970_ns / NS_PER_SECOND }, &parts);
+    ShortText whole;
+    strftime(whole.text, sizeof whole.text, compact ? "%Y%m%dT%H%M%S" : "%Y-%m-%dT%H:%M:%S", &parts);
+    return format_short("%s.%06dZ", whole.text, (int)(since_1970_ns % NS_PER_SECOND / 1000));
+}
+
+static Json *fill_folder(const Writer *writer, const char *id, GError **error)
+{
+    static const char *const statuses[] = { [EXIT_FINE] = "ok", [EXIT_FAILED] = "failed", [EXIT_REFUSED] = "refused" };
+    const Run *run = writer->run;
+    const Manifest *manifest = run->plan->manifest;
+    g_autoptr(Json) record = document_new(&campaign_document);
+    json_add_text(record, "name", manifest->name);
+    json_add_text(record, "id", id);
+    if (manifest->description)
+        json_add_text(record, "description", manifest->description);
+    json_add_text(record, "engine", ENGINE_VERSION);
+    json_add_text(record, "status", statuses[run_exit_code(run)]);
+    json_add_bool(record, "interrupted", run->interrupted_by != 0);
+    json_add_text(record, "started", format_time(run->started_ns, false).text);
+    json_add_int(record, "wall_ns", MAX(0, clock_read_ns(CLOCK_REALTIME) - run->started_ns));
+    Json *steps = json_add_array(record, "steps");
+    for (guint i = 0; i < run->tasks->len; i++)
+        if (!add_step(writer, run->tasks->pdata[i], steps, error))
+            return NULL;
+    g_autofree char *path = g_build_filename(writer->folder, CAMPAIGN_RECORD_FILE, NULL);
+    return json_write_file(path, record, error) ? g_steal_pointer(&record) : NULL;
+}
+
+static bool point_latest(const char *parent, const char *id, GError **error)
+{
+    g_autofree char *draft = g_strdup_printf("%s/.%s.link", parent, id);
+    g_autofree char *latest = g_build_filename(parent, CAMPAIGN_LATEST, NULL);
+    return (symlink(id, draft) == 0 && rename(draft, latest) == 0) || fail_errno(error, "linking '%s'", latest);
+}
+
+char *record_write(const Run *run, const char *results, Json **out_record, GError **error)
+{
+    g_autofree char *absolute = g_canonicalize_filename(results, NULL);
+    g_autofree char *parent = g_build_filename(absolute, run->plan->manifest->name, NULL);
+    /* The process id tells apart two runs that started in the same microsecond. */
+    ShortText id = format_short("%s-%d", format_time(run->started_ns, true).text, (int)getpid());
+    g_autofree char *draft = g_strdup_printf("%s/.%s", parent, id.text);
+    g_autofree char *folder = g_build_filename(parent, id.text, NULL);
+    if (!folder_make(draft, error))
+        return NULL;
+    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft }, id.text, error);
+    if (!record || !(rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder))) {
+        path_remove(draft, NULL);
+        return NULL;
+    }
+    if (!point_latest(parent, id.text, error))
+        return NULL;
+    *out_record = g_steal_pointer(&record);
+    return g_steal_pointer(&folder);
+}

@@ -1,0 +1,30 @@
+/* What the verbs that take a manifest share: their options, and the way from those to a Run. */
+#pragma once
+
+#include "engine/cli/cli.h"
+#include "engine/run/scheduler.h"
+
+typedef struct {
+    GStrv settings;
+    GStrv only;
+    int slots;
+    Plan *plan;
+    GPtrArray *tasks;    /* those selected */
+    GPtrArray *switches; /* the names of the lanes' switches that were given */
+    char *lock_path;
+    Lock *lock;
+} Request;
+
+void request_clear(Request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+typedef enum {
+    REQUEST_SELECTS = 1,  /* takes --only, and reads the lock */
+    REQUEST_EXECUTES = 2, /* takes -j and the lanes' switches */
+} RequestFlags;
+
+/* Parses the command line, with the verb's own `options` (may be NULL), and plans its manifest. */
+bool request_read(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error);
+Run *request_open_run(const Request *request, const Cli *cli, StoreAccess access, GError **error);
+/* What `engine plan` prints. */
+bool request_print_forecast(const Request *request, const Cli *cli, GError **error);

@@ -1,0 +1,10 @@
+/* The core's own verbs. */
+#pragma once
+
+#include "engine/cli/cli.h"
+
+extern const Verb verb_run, verb_check, verb_plan, verb_pin, verb_get, verb_report, verb_list, verb_init, verb_help,
+    verb_schema;
+
+/* The overview that `engine --help` prints. */
+View *help_overview(const Registry *registry);

@@ -1,0 +1,33 @@
+/* Where jobs run. A job is a step as JSON, with all that it needs named by digest (engine/run/job.c); the events
+ * that come back are JSON too, each with an "event" member:
+ *
+ *   waiting    another engine holds the host
+ *   started
+ *   progress   {done, text}
+ *   note       {text}
+ *   done       {outputs, log, wall_ns, mismatch, refusal, fingerprints}, or {error, log, wall_ns} */
+#pragma once
+
+#include "engine/base/json.h"
+
+typedef struct Executor Executor;
+typedef void (*EventHandler)(void *tag, const Json *event, void *data);
+
+struct Executor {
+    /* `tag` comes back with each of the job's events. The caller decides how many run at once. */
+    bool (*submit)(Executor *executor, const Json *job, void *tag, GError **error);
+    /* Hands over the events that have come, waiting for one until `wake_fd` is readable or the time is up. */
+    void (*wait)(Executor *executor, int wake_fd, int timeout_ms, EventHandler handler, void *data);
+    /* Stops every job. Each still ends with a "done" event. */
+    void (*cancel)(Executor *executor);
+    void (*free)(Executor *executor);
+};
+
+static inline void executor_free(Executor *executor)
+{
+    executor->free(executor);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Executor, executor_free)
+
+/* Runs jobs on this host, in folders below `scratch`, and stores their outputs in the work folder. */
+Executor *local_executor_new(const char *work, const char *scratch);

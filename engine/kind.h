@@ -1,0 +1,106 @@
+/* How lanes plug in. `main` hands the core one Registry; the core knows no stage, kind or lane by name.
+ * docs/architecture.md shows the path of a step. */
+#pragma once
+
+#include "engine/base/text.h"
+#include "engine/manifest/field.h"
+
+typedef struct Step Step; /* step.h */
+typedef struct View View; /* campaign/view.h */
+typedef struct Verb Verb; /* cli/cli.h */
+typedef struct Kind Kind;
+
+typedef struct {
+    const char *name;
+    const char *default_kind;
+    bool measures; /* its steps are never cached, and run alone on the host */
+} Stage;
+
+/* An input or output of a kind. A list ends with { 0 }. */
+typedef struct {
+    const char *name;
+    const char *help;
+    const char *file; /* of an output */
+    bool kept;        /* an output that every campaign folder holds a copy of */
+    bool optional;    /* an input that may be left out */
+} Port;
+
+typedef enum {
+    ROLE_ORDINARY,
+    /* Comes before the measuring step that it is `of`, with that step's axes, recipe and inputs, and is carried out
+     * by that step's `run`. Its outputs become that step's inputs, named STAGE.OUTPUT. */
+    ROLE_REHEARSAL,
+    /* Takes the outputs of every instance of the steps that it is `of`, and of their rehearsals. Never cached. */
+    ROLE_JUDGE,
+} Role;
+
+/* One instance of a step that has ended. */
+typedef struct {
+    const char *id;
+    const Kind *kind;
+    const Json *axes;
+    const Json *files; /* the path of each output by name; for a judge, also of those that a rehearsal gave it */
+} Finished;
+
+typedef struct {
+    GPtrArray *refusals; /* owned sentences, each a reason not to publish */
+    Json *summary;       /* what the raw rows give, in the form of a time step's summary; or NULL */
+} Findings;
+
+typedef bool (*RunFunction)(Step *step, GError **error);
+
+struct Kind {
+    const Stage *stage;
+    const char *name; /* NULL where the stage has just this one */
+    const char *help;
+    int version; /* part of the key: raise it when the same recipe would give other outputs */
+    Role role;
+    const Field *fields;
+    const Port *inputs;
+    const Port *outputs;  /* NULL: the manifest declares them */
+    bool takes_any_input; /* besides those in `inputs` */
+    bool reads_in_place;  /* it only reads its inputs and runs nothing of the user's, so they need not be copied */
+    bool uses_all_cores;  /* `threads` defaults to all the slots */
+
+    /* Runs in a process of its own, in an empty folder. A kind that needs a slow-loading library names a `worker`
+     * in libexec/engine instead, whose main passes the function to worker_main. */
+    RunFunction run;
+    const char *worker;
+
+    /* Optional. Refuses bound fields that do not go together, before anything runs. `switches` holds the names of
+     * the lanes' `run` switches that were given; it is NULL when nothing is to run. */
+    bool (*check)(const Json *fields, const GPtrArray *switches, GError **error);
+    /* Optional. Derives the step's results anew from its raw outputs and adds to `findings`. An error is a refusal. */
+    bool (*recheck)(const Finished *step, Findings *findings, GError **error);
+    /* Optional. Describes all instances of one step, from their kept outputs, for reports in any format. */
+    bool (*present)(const Finished *instances, size_t count, View *view, GError **error);
+};
+
+/* An option of `run` and `pin` that takes no value. */
+typedef struct {
+    const char *name;
+    const char *help;
+} Switch;
+
+/* Each list is optional, and ends with NULL or { 0 }. */
+typedef struct {
+    const Kind *const *kinds;
+    const Section *const *sections;
+    const Document *const *documents;
+    const Verb *const *verbs;
+    const Switch *switches;
+} Lane;
+
+typedef struct {
+    const Stage *const *stages;
+    const Lane *const *lanes;
+} Registry;
+
+/* "generate/command", or "calibrate". */
+ShortText kind_label(const Kind *kind);
+const Port *port_find(const Port *ports, const char *name);
+
+/* Borrowed pointers; kinds come in the order of their stages. */
+GPtrArray *registry_kinds(const Registry *registry);
+GPtrArray *registry_sections(const Registry *registry);
+const Kind *registry_find_kind(const Registry *registry, const char *stage, const char *name);

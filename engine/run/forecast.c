@@ -1,0 +1,170 @@
+#include "engine/run/forecast.h"
+
+#include "engine/run/key.h"
+
+enum {
+    MAX_SHOWN_VALUE_BYTES = 40,
+};
+
+static const Field forecast_step_fields[] = {
+    { "id", FIELD_TEXT, "The step and its axes.", .required = true },
+    { "stage", FIELD_TEXT, "Its stage.", .required = true },
+    { "action", FIELD_CHOICE, "'depends': it runs only if a step before it gives another output.", .required = true,
+      .choices = (const char *const[]){ "run", "cached", "depends", NULL } },
+    { "key", FIELD_DIGEST, "Null until its inputs are known.", .required = true, .nullable = true },
+    { "reasons", FIELD_LIST, "What changed since it last ran.", .required = true,
+      .element = &(const Field){ "reason", FIELD_TEXT } },
+    { 0 },
+};
+
+static const Field forecast_fields[] = {
+    { "version", FIELD_INT, "The version of this format.", .required = true },
+    { "name", FIELD_TEXT, "The campaign's name.", .required = true },
+    { "steps", FIELD_LIST, "In an order in which they could run.", .required = true,
+      .element = &(const Field){ "step", FIELD_OBJECT, .fields = forecast_step_fields } },
+    { 0 },
+};
+
+const Document forecast_document = {
+    .name = "plan",
+    .help = "What `engine plan --json` prints.",
+    .version = 1,
+    .value = &(const Field){ "plan", FIELD_OBJECT, .fields = forecast_fields },
+};
+
+static bool is_brief(const Json *value)
+{
+    return cJSON_IsNumber(value) || (cJSON_IsString(value) && strlen(value->valuestring) <= MAX_SHOWN_VALUE_BYTES &&
+                                     !strchr(value->valuestring, '\n'));
+}
+
+typedef struct {
+    Json *reasons;
+    const char *noun;
+} Changes;
+
+static void add_change(const Changes *changes, const char *name, const Json *before, const Json *now)
+{
+    if (!before || !now) {
+        json_add_format(changes->reasons, NULL, "%s '%s' %s", changes->noun, name, now ? "is new" : "is gone");
+    } else if (is_brief(before) && is_brief(now)) {
+        g_autofree char *from = json_print(before, JSON_LINE);
+        g_autofree char *to = json_print(now, JSON_LINE);
+        json_add_format(changes->reasons, NULL, "%s '%s' changed from %s to %s", changes->noun, name, from, to);
+    } else {
+        json_add_format(changes->reasons, NULL, "%s '%s' changed", changes->noun, name);
+    }
+}
+
+static void note_change(const char *path, const Json *before, const Json *now, void *data)
+{
+    add_change(data, path, before, now);
+}
+
+static void note_input_changes(Json *reasons, const Task *task, const Json *before, const Json *now)
+{
+    const Changes changes = { reasons, "input" };
+    for (guint i = 0; i < task->links->len; i++) {
+        const Link *link = task_link(task, i);
+        const Json *old = json_get(before, link->name), *new = json_get(now, link->name);
+        if (!old)
+            add_change(&changes, link->name, NULL, new);
+        else if (!cJSON_IsNull(new) && !cJSON_Compare(old, new, true))
+            json_add_format(reasons, NULL, "input '%s' (%s) changed", link->name,
+                            link->source ? link->file
+                            : link->task ? link->task->id
+                                         : link->gathered->name->text);
+    }
+    json_each (old, before)
+        if (!json_get(now, old->string))
+            add_change(&changes, old->string, old, NULL);
+}
+
+static void note_changes(Json *reasons, const Task *task, const Json *before, const Json *now)
+{
+    static const char *const parts[][2] = {
+        { "fields", "field" }, { "vars", "var" }, { "env", "env" }, { "outputs", "output" }, { "programs", "program" }
+    };
+    if (!text_is(json_text(before, "kind"), json_text(now, "kind")) ||
+        json_int(before, "version") != json_int(now, "version")) {
+        json_add_text(reasons, NULL, "its kind, or the engine's version of that kind, changed");
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        json_diff(json_get(before, parts[i][0]), json_get(now, parts[i][0]), 0, note_change,
+                  &(Changes){ reasons, parts[i][1] });
+    note_input_changes(reasons, task, json_get(before, "inputs"), json_get(now, "inputs"));
+}
+
+/* The first task that it needs and that would have to run, or NULL. */
+static const Task *awaited(const Run *run, const Task *task)
+{
+    g_autoptr(GPtrArray) needs = task_needs(task);
+    for (guint i = 0; i < needs->len; i++)
+        if (!run_outcome(run, needs->pdata[i])->outputs)
+            return needs->pdata[i];
+    return NULL;
+}
+
+static const char *reason_never_cached(const Task *task)
+{
+    if (task->step->kind->stage->measures)
+        return "measurements are taken on every run";
+    if (task->step->kind->role == ROLE_JUDGE)
+        return "it judges every run afresh";
+    return task->recipe->cache ? NULL : "it has 'cache: false'";
+}
+
+static const char *decide(Run *run, const Task *task, const Json *programs, Json *reasons)
+{
+    const Task *first_awaited = awaited(run, task);
+    const Outcome *outcome = run_outcome(run, task);
+    if (!first_awaited)
+        key_assign(run, task, programs);
+    if (reason_never_cached(task)) {
+        json_add_text(reasons, NULL, reason_never_cached(task));
+        return "run";
+    }
+    g_autoptr(Json) result = first_awaited ? NULL : index_find_result(run->store->index, &outcome->key);
+    if (run_reuse_result(run, task, result))
+        return "cached";
+
+    g_autoptr(Json) before = index_find_last_identity(run->store->index, run->plan->manifest->name, task->id);
+    g_autoptr(Json) now = key_identity(run, task, programs);
+    if (result)
+        json_add_text(reasons, NULL, "a stored output is damaged, gone or not the pinned one");
+    else if (before)
+        note_changes(reasons, task, before, now);
+    if (!reasons->child && before && first_awaited) {
+        json_add_format(reasons, NULL, "runs if %s gives another output", first_awaited->id);
+        return "depends";
+    }
+    if (!reasons->child)
+        json_add_text(reasons, NULL, before ? "its last result was not kept" : "it has not run yet");
+    return "run";
+}
+
+Json *forecast_new(Run *run, GError **error)
+{
+    g_autoptr(Json) forecast = document_new(&forecast_document);
+    json_add_text(forecast, "name", run->plan->manifest->name);
+    Json *steps = json_add_array(forecast, "steps");
+    for (guint i = 0; i < run->tasks->len; i++) {
+        const Task *task = run->tasks->pdata[i];
+        g_autoptr(Json) programs = programs_of_task(run->programs, task, error);
+        if (!programs) {
+            fail_prefix(error, "step '%s'", task->id);
+            return NULL;
+        }
+        Json *step = json_add_object(steps, NULL), *reasons = cJSON_CreateArray();
+        json_add_text(step, "id", task->id);
+        json_add_text(step, "stage", task->step->kind->stage->name);
+        json_add_text(step, "action", decide(run, task, programs, reasons));
+        const Outcome *outcome = run_outcome(run, task);
+        json_add_text(step, "key", outcome->identity ? digest_hex(&outcome->key).text : NULL);
+        if (outcome->pin == PIN_OUT_OF_DATE)
+            json_add_text(reasons, NULL, "its pin is out of date");
+        json_add(step, "reasons", reasons);
+    }
+    return g_steal_pointer(&forecast);
+}

@@ -1,0 +1,74 @@
+/* One pass over a plan: what is known of each task, whether it was run or only looked at. */
+#pragma once
+
+#include "engine/plan/plan.h"
+#include "engine/run/lock.h"
+#include "engine/run/programs.h"
+#include "engine/store/store.h"
+
+typedef enum {
+    TASK_PENDING,
+    TASK_RUNNING,
+    TASK_RAN,
+    TASK_CACHED,
+    TASK_FAILED,
+    TASK_SKIPPED,
+} TaskState;
+
+typedef enum {
+    PIN_NONE,
+    PIN_OUT_OF_DATE,
+    PIN_APPLIES,
+} PinState;
+
+typedef struct {
+    TaskState state;
+    char *identity; /* the canonical JSON that `key` is the digest of; NULL until its inputs are known */
+    Digest key;
+    Digest pin_key; /* only where there is a lock to read or write */
+    PinState pin;
+    Artifact *outputs; /* in the recipe's order; NULL unless it has them all */
+    Artifact *log;
+    int64_t wall_ns; /* of the execution that made the outputs */
+    char *message;   /* why it failed or was skipped, mismatched or refused */
+    bool mismatched;
+    bool refused;
+} Outcome;
+
+typedef struct {
+    const Plan *plan;
+    GPtrArray *tasks; /* those selected */
+    Store *store;
+    Programs *programs;
+    const Lock *lock;    /* may be NULL */
+    bool writes_lock;    /* so pin keys are needed even without one */
+    GHashTable *sources; /* Artifact by path */
+    Outcome *outcomes;   /* by Task.index */
+    GStrv own_files;     /* what runs write, which is part of no source or tool */
+    int64_t started_ns;  /* since 1970 */
+    int interrupted_by;  /* a signal, or 0 */
+} Run;
+
+/* Opens the store and takes in the sources of `tasks`, so that all steps see them as they were at one time. */
+Run *run_new(const Plan *plan, GPtrArray *tasks, const char *work, const char *results, StoreAccess access,
+             GError **error);
+void run_free(Run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+
+static inline Outcome *run_outcome(const Run *run, const Task *task)
+{
+    return &run->outcomes[task->index];
+}
+
+/* False while the task that makes it has no outputs. `producer` is the instance meant, for a gather. */
+bool run_input(const Run *run, const Link *link, const Task *producer, Artifact *out_artifact);
+/* Takes the outputs, log and findings of a result into the task's outcome; false if it lacks an output. */
+bool run_accept_result(Run *run, const Task *task, const Json *result);
+/* The same for a result from the index (may be NULL), but only if its objects are sound and meet the task's pin. */
+bool run_reuse_result(Run *run, const Task *task, const Json *result);
+void run_drop_result(Run *run, const Task *task);
+
+/* No step failed and no signal came. */
+bool run_ended_whole(const Run *run);
+ExitCode run_exit_code(const Run *run);
+const char *task_state_name(TaskState state);

@@ -1,0 +1,369 @@
+#include "engine/run/scheduler.h"
+
+#include "engine/base/files.h"
+#include "engine/exec/executor.h"
+#include "engine/run/job.h"
+#include "engine/run/key.h"
+#include "engine/run/progress.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+typedef struct {
+    const Task *task;
+    guint unmet;          /* needs that have no outputs yet */
+    GPtrArray *followers; /* Entries that need this one */
+    GPtrArray *twins;     /* Entries with the same key, which wait for this one's result */
+    Json *programs;       /* as they were when the job started */
+} Entry;
+
+typedef struct {
+    Run *run;
+    const Schedule *schedule;
+    Executor *executor;
+    Progress *progress;
+    Entry *entries;        /* by Task.index */
+    GQueue to_examine;     /* their inputs exist */
+    GQueue to_run;         /* not in the cache */
+    GQueue to_measure;     /* newest first, so that a step follows its rehearsal at once */
+    GHashTable *under_way; /* the Entry that makes each key */
+    int busy_slots;
+    bool stopping;
+} Scheduler;
+
+static const char *campaign_name(const Scheduler *scheduler)
+{
+    return scheduler->run->plan->manifest->name;
+}
+
+static bool measures(const Task *task)
+{
+    return task->step->kind->stage->measures;
+}
+
+static int slots_of(const Scheduler *scheduler, const Task *task)
+{
+    int slots = scheduler->schedule->slots;
+    if (measures(task) || (task->recipe->threads == 0 && task->step->kind->uses_all_cores))
+        return slots;
+    return CLAMP(task->recipe->threads, 1, slots);
+}
+
+static void release_twins(Scheduler *scheduler, Entry *entry)
+{
+    const Digest *key = &run_outcome(scheduler->run, entry->task)->key;
+    if (g_hash_table_lookup(scheduler->under_way, key) == entry)
+        g_hash_table_remove(scheduler->under_way, key);
+    for (guint i = 0; entry->twins && i < entry->twins->len; i++)
+        g_queue_push_tail(&scheduler->to_examine, entry->twins->pdata[i]);
+    g_clear_pointer(&entry->twins, g_ptr_array_unref);
+}
+
+static void finish(Scheduler *scheduler, Entry *entry, TaskState state)
+{
+    Outcome *outcome = run_outcome(scheduler->run, entry->task);
+    outcome->state = state;
+    release_twins(scheduler, entry);
+    progress_finish(scheduler->progress, entry->task);
+    scheduler->stopping |= state == TASK_FAILED && !scheduler->schedule->keep_going;
+    for (guint i = 0; outcome->outputs && !outcome->refused && entry->followers && i < entry->followers->len; i++) {
+        Entry *follower = entry->followers->pdata[i];
+        if (--follower->unmet == 0)
+            g_queue_push_tail(&scheduler->to_examine, follower);
+    }
+}
+
+static void finish_failed(Scheduler *scheduler, Entry *entry, const char *message)
+{
+    Outcome *outcome = run_outcome(scheduler->run, entry->task);
+    g_clear_pointer(&outcome->outputs, g_free);
+    g_free(outcome->message);
+    outcome->message = g_strdup(message);
+    outcome->mismatched = outcome->refused = false;
+    bool cut_short = scheduler->run->interrupted_by && text_is(message, "interrupted");
+    finish(scheduler, entry, cut_short ? TASK_SKIPPED : TASK_FAILED);
+}
+
+static Json *find_result(const Scheduler *scheduler, const Task *task)
+{
+    Index *index = scheduler->run->store->index;
+    const Digest *key = &run_outcome(scheduler->run, task)->key;
+    if (measures(task))
+        return scheduler->schedule->resume ? index_find_measurement(index, campaign_name(scheduler), task->id, key)
+                                           : NULL;
+    bool forced = scheduler->schedule->rerun_commands && task_has_command(task);
+    return task->recipe->cache && !forced ? index_find_result(index, key) : NULL;
+}
+
+static bool check_locked(const Scheduler *scheduler, const Task *task, GError **error)
+{
+    PinState pin = run_outcome(scheduler->run, task)->pin;
+    return !scheduler->schedule->locked || !task->deterministic || pin == PIN_APPLIES ||
+           fail(error, "--locked, but %s; run `engine pin`",
+                pin == PIN_NONE ? "the lock has no pin for it" : "its pin is out of date");
+}
+
+static void enqueue(Scheduler *scheduler, Entry *entry)
+{
+    const Digest *key = &run_outcome(scheduler->run, entry->task)->key;
+    bool shares = entry->task->recipe->cache && !scheduler->schedule->rerun_commands;
+    Entry *maker = shares ? g_hash_table_lookup(scheduler->under_way, key) : NULL;
+    if (maker) {
+        if (!maker->twins)
+            maker->twins = g_ptr_array_new();
+        g_ptr_array_add(maker->twins, entry);
+    } else if (measures(entry->task)) {
+        bool rehearsed = entry->task->step->rehearsal != NULL;
+        (rehearsed ? g_queue_push_head : g_queue_push_tail)(&scheduler->to_measure, entry);
+    } else {
+        if (shares)
+            g_hash_table_insert(scheduler->under_way, (void *)key, entry);
+        g_queue_push_tail(&scheduler->to_run, entry);
+    }
+}
+
+static void examine(Scheduler *scheduler, Entry *entry)
+{
+    Run *run = scheduler->run;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Json) programs = programs_of_task(run->programs, entry->task, &error);
+    if (programs)
+        key_assign(run, entry->task, programs);
+    if (!programs || !check_locked(scheduler, entry->task, &error)) {
+        finish_failed(scheduler, entry, error->message);
+        return;
+    }
+    g_autoptr(Json) result = find_result(scheduler, entry->task);
+    if (run_reuse_result(run, entry->task, result))
+        finish(scheduler, entry, TASK_CACHED);
+    else
+        enqueue(scheduler, entry);
+}
+
+static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
+{
+    Run *run = scheduler->run;
+    const Task *task = entry->task;
+    if (!(entry->programs = programs_of_task(run->programs, task, error)))
+        return false;
+    /* A program may have changed while the task was queued. */
+    g_autoptr(Json) identity = key_identity(run, task, entry->programs);
+    Digest key = json_hash(identity);
+    if (!digest_equal(&key, &run_outcome(run, task)->key)) {
+        release_twins(scheduler, entry);
+        key_assign(run, task, entry->programs);
+    }
+    g_autoptr(Json) job = job_new(run, task, entry->programs, slots_of(scheduler, task), error);
+    return job && scheduler->executor->submit(scheduler->executor, job, entry, error);
+}
+
+static void start(Scheduler *scheduler, Entry *entry)
+{
+    g_autoptr(GError) error = NULL;
+    if (!submit(scheduler, entry, &error)) {
+        finish_failed(scheduler, entry, error->message);
+        return;
+    }
+    run_outcome(scheduler->run, entry->task)->state = TASK_RUNNING;
+    scheduler->busy_slots += slots_of(scheduler, entry->task);
+    progress_start(scheduler->progress, entry->task);
+}
+
+static bool start_next(Scheduler *scheduler)
+{
+    GQueue *queue = scheduler->to_run.length > 0 ? &scheduler->to_run : &scheduler->to_measure;
+    const Entry *next = g_queue_peek_head(queue);
+    if (!next || scheduler->busy_slots + slots_of(scheduler, next->task) > scheduler->schedule->slots)
+        return false;
+    start(scheduler, g_queue_pop_head(queue));
+    return true;
+}
+
+/* The first program that is no longer what the job's key says, or NULL. */
+static const Json *changed_program(const Scheduler *scheduler, const Entry *entry)
+{
+    programs_expire(scheduler->run->programs);
+    g_autoptr(Json) now = programs_of_task(scheduler->run->programs, entry->task, NULL);
+    json_each (program, entry->programs)
+        if (!text_is(json_text(program, "fingerprint"), json_text(json_get(now, program->string), "fingerprint")))
+            return program;
+    return NULL;
+}
+
+static void remember(const Scheduler *scheduler, const Task *task, const Json *event, bool reusable)
+{
+    Index *index = scheduler->run->store->index;
+    const Outcome *outcome = run_outcome(scheduler->run, task);
+    for (guint i = 0; i < task->recipe->outputs->len; i++) {
+        Digest fingerprint;
+        if (json_digest(json_get(event, "fingerprints"), task_output(task, i)->name, &fingerprint))
+            index_note_digest(index, &fingerprint, &outcome->outputs[i].digest);
+    }
+    g_autoptr(Json) result = cJSON_Duplicate(event, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(result, "event");
+    cJSON_DeleteItemFromObjectCaseSensitive(result, "fingerprints");
+    if (measures(task))
+        index_note_measurement(index, campaign_name(scheduler), task->id, &outcome->key, result);
+    else if (task->recipe->cache && reusable)
+        index_note_result(index, &outcome->key, result);
+}
+
+static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
+{
+    const Task *task = entry->task;
+    const Json *changed = changed_program(scheduler, entry);
+    g_autofree char *change =
+        changed ? g_strdup_printf("'%s' changed while the step ran", json_text(changed, "path")) : NULL;
+    if (!run_accept_result(scheduler->run, task, event)) {
+        finish_failed(scheduler, entry, json_text(event, "error"));
+    } else if (changed && (json_bool(changed, "declared") || measures(task))) {
+        finish_failed(scheduler, entry, change);
+    } else {
+        /* A file that a command only names may well be one that it writes. */
+        if (changed)
+            progress_note(scheduler->progress, task, "%s, so its result is not cached", change);
+        remember(scheduler, task, event, !changed);
+        finish(scheduler, entry, TASK_RAN);
+    }
+}
+
+static void handle_event(void *tag, const Json *event, void *data)
+{
+    Scheduler *scheduler = data;
+    Entry *entry = tag;
+    if (!text_is(json_text(event, "event"), "done")) {
+        progress_event(scheduler->progress, entry->task, event);
+        return;
+    }
+    scheduler->busy_slots -= slots_of(scheduler, entry->task);
+    conclude(scheduler, entry, event);
+    g_clear_pointer(&entry->programs, cJSON_Delete);
+}
+
+static void check_signals(Scheduler *scheduler, int signals)
+{
+    struct signalfd_siginfo received;
+    if (read(signals, &received, sizeof received) > 0) {
+        scheduler->run->interrupted_by = (int)received.ssi_signo;
+        scheduler->stopping = true;
+        scheduler->executor->cancel(scheduler->executor);
+    }
+}
+
+static bool loop(Scheduler *scheduler, int signals, GError **error)
+{
+    for (;;) {
+        while (!scheduler->stopping && scheduler->to_examine.length > 0)
+            examine(scheduler, g_queue_pop_head(&scheduler->to_examine));
+        check_signals(scheduler, signals);
+        if (!scheduler->stopping && start_next(scheduler))
+            continue;
+        if (!index_flush(scheduler->run->store->index, error))
+            return false;
+        if (scheduler->busy_slots == 0)
+            return true;
+        scheduler->executor->wait(scheduler->executor, signals, progress_draw(scheduler->progress), handle_event,
+                                  scheduler);
+    }
+}
+
+static void connect_entries(Scheduler *scheduler)
+{
+    for (guint i = 0; i < scheduler->run->tasks->len; i++) {
+        const Task *task = scheduler->run->tasks->pdata[i];
+        g_autoptr(GPtrArray) needs = task_needs(task);
+        Entry *entry = &scheduler->entries[task->index];
+        *entry = (Entry){ task, needs->len };
+        for (guint j = 0; j < needs->len; j++) {
+            Entry *need = &scheduler->entries[((const Task *)needs->pdata[j])->index];
+            if (!need->followers)
+                need->followers = g_ptr_array_new();
+            g_ptr_array_add(need->followers, entry);
+        }
+        if (needs->len == 0)
+            g_queue_push_tail(&scheduler->to_examine, entry);
+    }
+}
+
+static char *explain_skip(const Run *run, const Task *task)
+{
+    g_autoptr(GPtrArray) needs = run->interrupted_by ? NULL : task_needs(task);
+    for (guint i = 0; needs && i < needs->len; i++) {
+        const Task *need = needs->pdata[i];
+        const Outcome *outcome = run_outcome(run, need);
+        if (!outcome->outputs || outcome->refused)
+            return g_strdup_printf("it needs %s, which %s", need->id,
+                                   outcome->refused                ? "refused"
+                                   : outcome->state == TASK_FAILED ? "failed"
+                                                                   : "did not run");
+    }
+    return g_strdup(run->interrupted_by ? "interrupted" : "another step failed; --keep-going would run this one");
+}
+
+static void close_entries(Scheduler *scheduler)
+{
+    Run *run = scheduler->run;
+    for (guint i = 0; i < run->tasks->len; i++) {
+        const Task *task = run->tasks->pdata[i];
+        Outcome *outcome = run_outcome(run, task);
+        if (outcome->state == TASK_PENDING || outcome->state == TASK_RUNNING) {
+            outcome->state = TASK_SKIPPED;
+            outcome->message = explain_skip(run, task);
+        }
+        if (outcome->outputs)
+            index_note_last(run->store->index, campaign_name(scheduler), task->id, outcome->identity, outcome->wall_ns);
+        Entry *entry = &scheduler->entries[task->index];
+        g_clear_pointer(&entry->followers, g_ptr_array_unref);
+        g_clear_pointer(&entry->twins, g_ptr_array_unref);
+        g_clear_pointer(&entry->programs, cJSON_Delete);
+    }
+    g_queue_clear(&scheduler->to_examine);
+    g_queue_clear(&scheduler->to_run);
+    g_queue_clear(&scheduler->to_measure);
+}
+
+static guint hash_key(const void *key)
+{
+    guint hash;
+    memcpy(&hash, key, sizeof hash);
+    return hash;
+}
+
+static gboolean same_key(const void *a, const void *b)
+{
+    return digest_equal(a, b);
+}
+
+/* They stay blocked until the program ends, so that the campaign's record is still written. */
+static int watch_signals(void)
+{
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGINT);
+    sigaddset(&watched, SIGTERM);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not under nohup */
+        sigaddset(&watched, SIGHUP);
+    sigprocmask(SIG_BLOCK, &watched, NULL);
+    return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+bool scheduler_run(Run *run, const Schedule *schedule, GError **error)
+{
+    g_auto(Fd) signals = watch_signals();
+    g_autoptr(Executor) executor = local_executor_new(run->store->path, run->store->scratch);
+    g_autoptr(Progress) progress = progress_new(run, schedule->slots);
+    g_autofree Entry *entries = g_new0(Entry, run->plan->tasks->len);
+    g_autoptr(GHashTable) under_way = g_hash_table_new(hash_key, same_key);
+    Scheduler scheduler = { run, schedule, executor, progress, entries, .under_way = under_way };
+
+    bool owns_measurements = !run->writes_lock;
+    if (owns_measurements && !schedule->resume)
+        index_drop_measurements(run->store->index, campaign_name(&scheduler));
+    connect_entries(&scheduler);
+    bool sound = loop(&scheduler, signals, error);
+    close_entries(&scheduler);
+    if (owns_measurements && sound && run_ended_whole(run))
+        index_drop_measurements(run->store->index, campaign_name(&scheduler));
+    return sound && index_flush(run->store->index, error);
+}

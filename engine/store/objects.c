@@ -1,0 +1,99 @@
+#include "engine/store/objects.h"
+
+#include "engine/base/files.h"
+
+#include <errno.h>
+
+char *object_path(const char *work, const Artifact *artifact)
+{
+    /* A file could hold the very listing that a folder's digest is taken of, so their names differ. */
+    DigestHex hex = digest_hex(&artifact->digest);
+    return g_strdup_printf("%s/objects/%.2s/%s%s", work, hex.text, hex.text, artifact->folder ? ".d" : "");
+}
+
+void object_describe_as(const Tree *tree, const Digest *digest, Artifact *artifact)
+{
+    artifact->digest = artifact->content = *digest;
+    artifact->size_bytes = tree->size_bytes;
+    artifact->folder = tree_is_folder(tree);
+    artifact->executable = tree_entry(tree, 0)->type == ENTRY_EXECUTABLE;
+}
+
+bool object_describe(Tree *tree, const char *copy, Artifact *artifact, GError **error)
+{
+    Digest digest;
+    if (!tree_hash(tree, copy, &digest, error))
+        return false;
+    object_describe_as(tree, &digest, artifact);
+    return true;
+}
+
+static bool has_shared_files(const Tree *tree)
+{
+    for (guint i = 0; i < tree->entries->len; i++)
+        if (tree_entry(tree, i)->shared)
+            return true;
+    return false;
+}
+
+bool object_seal(const char *path, Artifact *artifact, GError **error)
+{
+    bool linked = g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+    g_autoptr(Tree) tree = tree_scan(path, NULL, error);
+    if (!tree)
+        return false;
+    if (!linked && !has_shared_files(tree))
+        return tree_seal(tree, error) && object_describe(tree, NULL, artifact, error);
+
+    /* Through a link of either kind the bytes also belong to someone else, who may change them: take a copy. */
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *copy = g_build_filename(folder, unique, NULL);
+    return object_describe(tree, copy, artifact, error) && path_remove(path, error) &&
+           (rename(copy, path) == 0 || fail_errno(error, "replacing '%s'", path));
+}
+
+static bool is_sound(const char *place, const Artifact *artifact, Digest *out_fingerprint)
+{
+    g_autoptr(Tree) tree = tree_scan(place, NULL, NULL);
+    Digest digest;
+    if (!tree || tree_is_folder(tree) != artifact->folder || !tree_hash(tree, NULL, &digest, NULL) ||
+        !digest_equal(&digest, &artifact->digest))
+        return false;
+    *out_fingerprint = tree_fingerprint(tree);
+    return true;
+}
+
+/* Never replaces: another run may be reading what is there. Renaming a folder onto a full one fails by itself. */
+static bool move_in(const char *path, const char *place, const Artifact *artifact)
+{
+    return artifact->folder ? rename(path, place) == 0 : link(path, place) == 0 && unlink(path) == 0;
+}
+
+bool object_commit(const char *work, const char *path, const Artifact *artifact, Digest *out_fingerprint,
+                   GError **error)
+{
+    g_autofree char *place = object_path(work, artifact);
+    bool moved = move_in(path, place, artifact);
+    if (!moved && errno == ENOENT) {
+        g_autofree char *folder = g_path_get_dirname(place);
+        if (!folder_make(folder, error))
+            return false;
+        moved = move_in(path, place, artifact);
+    }
+    if (!moved && (errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR)) {
+        if (is_sound(place, artifact, out_fingerprint))
+            return true;
+        if (!path_remove(place, error))
+            return false;
+        moved = move_in(path, place, artifact);
+    }
+    if (!moved)
+        return fail_errno(error, "storing '%s'", place);
+
+    /* No wait for the clock is needed: sealed files have an old modification time, which any write replaces. */
+    g_autoptr(Tree) tree = tree_scan(place, NULL, error);
+    if (tree)
+        *out_fingerprint = tree_fingerprint(tree);
+    return tree != NULL;
+}

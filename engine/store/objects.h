@@ -1,0 +1,20 @@
+/* The objects of a work folder: plain files and folders named by their digests, which appear whole or not at all.
+ * Nothing here opens the index, so jobs can use it. */
+#pragma once
+
+#include "engine/store/artifact.h"
+#include "engine/store/tree.h"
+
+char *object_path(const char *work, const Artifact *artifact);
+
+/* Fills in all of `artifact` but its file name. */
+void object_describe_as(const Tree *tree, const Digest *digest, Artifact *artifact);
+/* The same after hashing `tree`, making a sealed copy at `copy` unless NULL. */
+bool object_describe(Tree *tree, const char *copy, Artifact *artifact, GError **error);
+/* Readies what a step left at `path` for object_commit, and describes it. */
+bool object_seal(const char *path, Artifact *artifact, GError **error);
+/* Moves the sealed file or folder at `path`, on the work folder's file system, into place. If a sound object is
+ * there already, that one stays and `path` is left for the caller to remove. Whoever has the index may
+ * note the fingerprint, to spare a second read. */
+bool object_commit(const char *work, const char *path, const Artifact *artifact, Digest *out_fingerprint,
+                   GError **error);

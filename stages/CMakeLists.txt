@@ -1,0 +1,12 @@
+# What the main program links: the stages, and the files directly in each lane's folder. A lane's subfolders hold
+# the code of its workers.
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(engine_stages STATIC ${sources})
+target_link_libraries(engine_stages PUBLIC engine_core PkgConfig::ZSTD)
+
+engine_program(engine bin main.c)
+target_link_libraries(engine PRIVATE engine_stages)
+
+add_subdirectory(measure)
+add_subdirectory(vcs)

@@ -1,0 +1,20 @@
+/* The program: the core, given its stages and lanes. */
+#include "engine/cli/cli.h"
+#include "stages/measure/lane.h"
+#include "stages/stages.h"
+#include "stages/vcs/lane.h"
+
+static const Lane common_lane = {
+    .kinds = (const Kind *const[]){ &kind_generate_command, &kind_ingest_command, NULL },
+};
+
+static const Registry registry = {
+    .stages = (const Stage *const[]){ &stage_generate, &stage_ingest, &stage_calibrate, &stage_time, &stage_replay,
+                                      &stage_publish_gate, NULL },
+    .lanes = (const Lane *const[]){ &common_lane, &measure_lane, &vcs_lane, NULL },
+};
+
+int main(int argc, char **argv)
+{
+    return cli_main(&registry, argc, argv);
+}

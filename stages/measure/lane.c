@@ -1,0 +1,3 @@
+#include "stages/measure/lane.h"
+
+const Lane measure_lane = { 0 };

@@ -1,0 +1,82 @@
+#include "stages/measure/launch.h"
+
+#include "engine/base/channel.h"
+#include "engine/base/files.h"
+#include "engine/base/process.h"
+#include "stages/measure/launcher/protocol.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+struct Launcher {
+    pid_t pid;
+    Fd channel;
+};
+
+Launcher *launcher_new(GError **error)
+{
+    g_autofree char *program = installed_path("libexec/engine/engine-launcher");
+    Launcher launcher;
+    launcher.pid = process_start_helper(program, (char *[]){ program, NULL }, false, &launcher.channel, error);
+    return launcher.pid > 0 ? g_memdup2(&launcher, sizeof launcher) : NULL;
+}
+
+void launcher_free(Launcher *launcher)
+{
+    shutdown(launcher->channel, SHUT_RDWR);
+    fd_clear(&launcher->channel);
+    TEMP_FAILURE_RETRY(waitpid(launcher->pid, NULL, 0));
+    g_free(launcher);
+}
+
+static uint32_t append_texts(GString *message, char *const *texts)
+{
+    uint32_t count = 0;
+    for (; texts[count]; count++)
+        g_string_append_len(message, texts[count], (gssize)strlen(texts[count]) + 1);
+    return count;
+}
+
+static const char *or_nothing(const char *path)
+{
+    return path ? path : "/dev/null";
+}
+
+bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GError **error)
+{
+    const char *fixed[LAUNCH_FIXED_TEXTS + 1] = { launch->program, launch->folder, or_nothing(launch->input_path),
+                                                  or_nothing(launch->output_path), or_nothing(launch->error_path) };
+    LaunchRequest request = { launch->timeout_ns, .append = launch->append };
+    g_autoptr(GString) message = g_string_set_size(g_string_new(NULL), sizeof request);
+    append_texts(message, (char *const *)fixed);
+    request.argument_count = append_texts(message, launch->arguments);
+    request.variable_count = append_texts(message, launch->environment);
+    request.text_bytes = (uint32_t)(message->len - sizeof request);
+    memcpy(message->str, &request, sizeof request);
+
+    LaunchReply reply;
+    if (!channel_send_bytes(launcher->channel, message->str, message->len) ||
+        TEMP_FAILURE_RETRY(recv(launcher->channel, &reply, sizeof reply, MSG_WAITALL)) != sizeof reply)
+        return fail(error, "the launcher ended while running '%s'", launch->program);
+    if (reply.cause)
+        return fail(error, "cannot %s '%s': %s", reply.faulty_text == LAUNCH_PROGRAM ? "run" : "open",
+                    fixed[reply.faulty_text], g_strerror(reply.cause));
+    *out_usage =
+        (Usage){ reply.wall_ns, reply.user_ns, reply.system_ns, reply.max_rss_bytes, reply.status, reply.timed_out };
+    return true;
+}
+
+void usage_add(Usage *sum, const Usage *part)
+{
+    sum->wall_ns += part->wall_ns;
+    sum->user_ns += part->user_ns;
+    sum->system_ns += part->system_ns;
+    sum->max_rss_bytes = MAX(sum->max_rss_bytes, part->max_rss_bytes);
+    sum->status = part->status;
+    sum->timed_out |= part->timed_out;
+}
+
+ShortText usage_describe_end(const Usage *usage)
+{
+    return usage->timed_out ? format_short("timed out") : process_describe_status(usage->status);
+}

@@ -1,0 +1,39 @@
+/* Times one process. A small static helper starts it, so that neither this process's memory nor its threads show in
+ * the figures: a child inherits its parent's peak memory, and forking a large heap takes time. */
+#pragma once
+
+#include "engine/base/text.h"
+
+typedef struct {
+    const char *program; /* a path; nothing is searched */
+    char *const *arguments;
+    char *const *environment;
+    const char *folder;
+    /* Files for its standard streams, opened before the clock starts; NULL is /dev/null. */
+    const char *input_path, *output_path, *error_path;
+    bool append;        /* to the output and error files, instead of emptying them */
+    int64_t timeout_ns; /* then its process group is killed; 0 for none */
+} Launch;
+
+typedef struct {
+    int64_t wall_ns;
+    int64_t user_ns, system_ns;
+    int64_t max_rss_bytes;
+    int status; /* as wait() gives it */
+    bool timed_out;
+} Usage;
+
+/* One Launcher belongs to one thread. */
+typedef struct Launcher Launcher;
+
+Launcher *launcher_new(GError **error);
+void launcher_free(Launcher *launcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launcher, launcher_free)
+
+/* Fails only if the process could not be started; how it ended is in `out_usage`. */
+bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GError **error);
+
+/* For a run that is several processes: adds the times, and keeps the largest memory and the last status. */
+void usage_add(Usage *sum, const Usage *part);
+/* "exit status 1", "killed by SIGSEGV" or "timed out". */
+ShortText usage_describe_end(const Usage *usage);

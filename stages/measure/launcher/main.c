@@ -1,0 +1,125 @@
+/* engine-launcher: starts, times and waits for one process at a time. It links nothing but a static libc, as its own
+ * peak memory is the least that any child can be reported to have used. */
+#include "engine/base/clock.h"
+#include "stages/measure/launcher/protocol.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Shared with the watchdog's handler and, through vfork, with the child. */
+static volatile sig_atomic_t running_pid, timed_out, exec_errno;
+
+static void on_deadline(int signal_number)
+{
+    timed_out = true;
+    if (running_pid > 0) {
+        kill(-running_pid, SIGKILL);
+        kill(running_pid, SIGKILL);
+    }
+}
+
+static void set_watchdog(int64_t timeout_ns)
+{
+    int64_t timeout_us = (timeout_ns + 999) / 1000;
+    setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { timeout_us / 1000000, timeout_us % 1000000 } }, NULL);
+}
+
+static int64_t timeval_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+/* The child inherits all but its process group, so that little but exec stands between the two clock readings. */
+static void run_timed(const char *program, char **arguments, char **environment, int64_t timeout_ns, LaunchReply *reply)
+{
+    struct rusage usage = { 0 };
+    running_pid = timed_out = exec_errno = 0;
+    set_watchdog(timeout_ns);
+    int64_t start_ns = monotonic_ns();
+    pid_t pid = vfork(); /* NOLINT(*vfork): measurably faster than posix_spawn, and the child only execs */
+    if (pid == 0) {
+        setpgid(0, 0); /* NOLINT(*Vfork) */
+        execve(program, arguments, environment);
+        exec_errno = errno;
+        _exit(127);
+    }
+    running_pid = pid;
+    if (timed_out)
+        on_deadline(SIGALRM);
+    reply->cause = pid < 0 || wait4(pid, &reply->status, 0, &usage) < 0 ? errno : exec_errno;
+    reply->wall_ns = monotonic_ns() - start_ns;
+    running_pid = 0;
+    set_watchdog(0);
+    reply->timed_out = timed_out;
+    reply->user_ns = timeval_ns(usage.ru_utime);
+    reply->system_ns = timeval_ns(usage.ru_stime);
+    reply->max_rss_bytes = usage.ru_maxrss * INT64_C(1024);
+}
+
+static bool redirect(const char *path, int flags, int stream)
+{
+    int fd = open(path, flags | O_CLOEXEC, 0644);
+    return fd >= 0 && dup2(fd, stream) >= 0 && close(fd) == 0;
+}
+
+static bool enter(char *const *fixed, bool append, LaunchReply *reply)
+{
+    int writing = O_WRONLY | O_CREAT | O_APPEND | (append ? 0 : O_TRUNC);
+    for (int text = LAUNCH_FOLDER; text < LAUNCH_FIXED_TEXTS; text++) {
+        bool done = text == LAUNCH_FOLDER
+                        ? chdir(fixed[text]) == 0
+                        : redirect(fixed[text], text == LAUNCH_INPUT ? O_RDONLY : writing, text - LAUNCH_INPUT);
+        if (!done) {
+            *reply = (LaunchReply){ .cause = errno, .faulty_text = text };
+            return false;
+        }
+    }
+    return true;
+}
+
+static char *split(char *text, size_t count, char **out_list)
+{
+    for (size_t i = 0; i < count; i++, text += strlen(text) + 1)
+        out_list[i] = text;
+    return text;
+}
+
+static bool serve(int channel, const LaunchRequest *request)
+{
+    char *text = malloc(request->text_bytes);
+    char **arguments = calloc((size_t)request->argument_count + request->variable_count + 2, sizeof *arguments);
+    bool received = text && arguments && recv(channel, text, request->text_bytes, MSG_WAITALL) == request->text_bytes;
+    LaunchReply reply = { 0 };
+    if (received) {
+        char *fixed[LAUNCH_FIXED_TEXTS], **environment = arguments + request->argument_count + 1;
+        split(split(split(text, LAUNCH_FIXED_TEXTS, fixed), request->argument_count, arguments),
+              request->variable_count, environment);
+        if (enter(fixed, request->append, &reply))
+            run_timed(fixed[LAUNCH_PROGRAM], arguments, environment, request->timeout_ns, &reply);
+    }
+    free(text);
+    free(arguments);
+    /* The last close of a rewritten file makes ext4 flush it: that must not wait for the next run. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        redirect("/dev/null", O_RDWR, stream);
+    return received && send(channel, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
+}
+
+int main(void)
+{
+    int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_deadline, .sa_flags = SA_RESTART }, NULL);
+    for (LaunchRequest request; recv(channel, &request, sizeof request, MSG_WAITALL) == sizeof request;)
+        if (!serve(channel, &request))
+            return EXIT_FAILURE;
+    return EXIT_SUCCESS;
+}

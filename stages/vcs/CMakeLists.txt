@@ -1,0 +1,23 @@
+pkg_check_modules(LIBGIT2 REQUIRED IMPORTED_TARGET libgit2)
+pkg_check_modules(LIBDEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+find_library(CIVETWEB civetweb REQUIRED)
+
+# Each subfolder is a library, which the unit tests link too. Its main.c, if it has one, makes it a worker.
+function(vcs_part folder worker)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(NOT sources)
+    return()
+  endif()
+  add_library(vcs_${folder} STATIC ${sources})
+  target_link_libraries(vcs_${folder} PUBLIC engine_stages ${ARGN})
+  if(worker)
+    engine_program(${worker} libexec/engine ${folder}/main.c)
+    target_link_libraries(${worker} PRIVATE vcs_${folder})
+  endif()
+endfunction()
+
+vcs_part(libgit2 "" PkgConfig::LIBGIT2)
+vcs_part(generator engine-git-repo PkgConfig::LIBDEFLATE)
+vcs_part(sizer engine-git-size vcs_libgit2)
+vcs_part(timing engine-time-vcs vcs_libgit2 ${CIVETWEB})

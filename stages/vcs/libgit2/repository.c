@@ -1,0 +1,35 @@
+#include "stages/vcs/libgit2/repository.h"
+
+static void start_libgit2(void)
+{
+    static gsize started;
+    if (!g_once_init_enter(&started))
+        return;
+    git_libgit2_init();
+    /* It reads ~/.gitconfig whatever GIT_CONFIG_GLOBAL says. */
+    static const int levels[] = { GIT_CONFIG_LEVEL_SYSTEM, GIT_CONFIG_LEVEL_XDG, GIT_CONFIG_LEVEL_GLOBAL };
+    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
+        git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, levels[i], "");
+    /* That check guards against a stranger's hooks, and libgit2 runs none. */
+    git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+    g_once_init_leave(&started, 1);
+}
+
+git_repository *repository_open(const char *path, GError **error)
+{
+    start_libgit2();
+    git_repository *repository = NULL;
+    if (git_repository_open_ext(&repository, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) < 0)
+        fail_libgit2(error, "opening the repository");
+    return repository;
+}
+
+void error_set_libgit2(GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const git_error *cause = git_error_last();
+    fail(error, "%s: %s", what, cause ? cause->message : "libgit2 gave no reason");
+}
