@@ -196,8 +196,8 @@ static bool include(Loader *loader, const Node *item, GError **error)
     if (g_str_has_prefix(item->text, BUILTIN)) {
         g_autoptr(GError) cause = NULL;
         g_autofree char *path = shipped_path("catalog", item->text + strlen(BUILTIN), &cause);
-        return path ? read_catalog_file(loader, path, item->text, &item->where, error)
-                    : fail_at(error, &item->where, "%s", cause->message);
+        return cause ? fail_at(error, &item->where, "%s", cause->message)
+                     : read_catalog_file(loader, path, item->text, &item->where, error);
     }
     g_autofree char *path = scope_path(item);
     g_autofree char *beside = g_path_get_dirname(item->where.origin->name);

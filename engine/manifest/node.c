@@ -109,11 +109,6 @@ const Node *node_get(const Node *map, const char *key)
     return position ? node_value(map, position - 1) : NULL;
 }
 
-guint node_length(const Node *node)
-{
-    return node && node->values ? node->values->len : 0;
-}
-
 GPtrArray *node_key_names(const Node *map)
 {
     GPtrArray *names = g_ptr_array_new();

@@ -47,7 +47,11 @@ void node_add(Node *parent, const Node *key, const Node *value);
 
 /* Both take NULL and nodes of any type. */
 const Node *node_get(const Node *map, const char *key);
-guint node_length(const Node *node);
+
+static inline guint node_length(const Node *node)
+{
+    return node && node->values ? node->values->len : 0;
+}
 
 static inline const Node *node_key(const Node *map, guint index)
 {

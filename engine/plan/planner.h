@@ -5,7 +5,7 @@
 
 /* graph.c: finds each step's kind and what it needs, and puts the steps in order. */
 bool graph_build(Plan *plan, GError **error);
-void plan_step_free(void *step);
+void plan_step_free(void *data);
 
 /* What one value of `inputs` or `gather` names: a step's output, or else a path. */
 typedef struct {
@@ -30,4 +30,4 @@ void matrix_fill_values(const Task *task, Node *values);
 bool links_make(Plan *plan, Task *task, Scope *scope, GError **error);
 bool links_add_sources(Plan *plan, Task *task, const Node *sources, GError **error);
 Recipe *recipe_new(const Plan *plan, const Task *task, Scope *scope, GError **error);
-void recipe_free(void *recipe);
+void recipe_free(void *data);

@@ -71,7 +71,7 @@ double estimate_left_ns(Estimate *estimate, const GArray *activities, bool *out_
         TaskState state = run_outcome(run, task)->state;
         if (state != TASK_PENDING && state != TASK_RUNNING)
             continue;
-        if (task->step != step)
+        if (!step || task->step != step)
             sibling_ns = mean_of_finished(run, step = task->step);
         double left_ns = estimate->last_wall_ns[task->index] ? (double)estimate->last_wall_ns[task->index] : sibling_ns;
         if (state == TASK_RUNNING)
