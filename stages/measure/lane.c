@@ -1,3 +1,13 @@
 #include "stages/measure/lane.h"
 
-const Lane measure_lane = { 0 };
+#include "stages/measure/calibrate.h"
+#include "stages/measure/gate.h"
+#include "stages/measure/rows.h"
+#include "stages/measure/summary.h"
+
+const Lane measure_lane = {
+    .kinds = (const Kind *const[]){ &kind_calibrate, &kind_publish_gate, NULL },
+    .sections = (const Section *const[]){ &policy_section, NULL },
+    .documents =
+        (const Document *const[]){ &rows_document, &summary_document, &calibration_document, &verdict_document, NULL },
+};

@@ -1,0 +1,244 @@
+#include "stages/measure/gate.h"
+
+#include "engine/campaign/view.h"
+#include "engine/step.h"
+#include "stages/measure/policy.h"
+#include "stages/stages.h"
+
+enum {
+    MAX_REFUSALS_SHOWN = 30,
+};
+
+static const Field require_fields[] = {
+    { "evidence_class", FIELD_LIST, "The classes to accept; a quiet host also meets " CLASS_SHARED ".",
+      .element = &(const Field){ "evidence class", FIELD_CHOICE, .choices = evidence_classes } },
+    { "max_regression", FIELD_PERCENT, "Each subject's whole interval must lie within this much above the baseline." },
+    { 0 },
+};
+
+static const Field gate_fields[] = {
+    { "require", FIELD_OBJECT, "What must hold beyond sound rows and passed oracles.", .fields = require_fields },
+    { 0 },
+};
+
+static const Port gate_outputs[] = {
+    { "verdict", "Whether it passed, each refusal, and each step's evidence class.", "verdict.json", .kept = true },
+    { 0 },
+};
+
+static const Field refusal_fields[] = {
+    { "step", FIELD_TEXT, "The step's id; null if it is about none.", .required = true, .nullable = true },
+    { "reason", FIELD_TEXT, "Why.", .required = true },
+    { 0 },
+};
+
+static const Field judged_fields[] = {
+    { "id", FIELD_TEXT, "The step and its axes.", .required = true },
+    { "recomputed", FIELD_BOOL, "Whether its results were derived anew, and agreed.", .required = true },
+    { "evidence_class", FIELD_CHOICE, "As derived here, for a time step.", .choices = evidence_classes },
+    { "claim_eligible", FIELD_BOOL, "As derived here." },
+    { "reasons", FIELD_LIST, "Why it is not claim_eligible.", .element = &(const Field){ "reason", FIELD_TEXT } },
+    { 0 },
+};
+
+static const Field verdict_fields[] = {
+    { "version", FIELD_INT, "The version of this format.", .required = true },
+    { "passed", FIELD_BOOL, "Whether there is no refusal.", .required = true },
+    { "require", FIELD_OBJECT, "What the manifest required.", .required = true, .fields = require_fields },
+    { "refusals", FIELD_LIST, "Each reason not to publish.", .required = true,
+      .element = &(const Field){ "refusal", FIELD_OBJECT, .fields = refusal_fields } },
+    { "steps", FIELD_LIST, "What was judged.", .required = true,
+      .element = &(const Field){ "step", FIELD_OBJECT, .fields = judged_fields } },
+    { 0 },
+};
+
+const Document verdict_document = {
+    .name = "verdict",
+    .help = "verdict.json, the decision of a publish-gate step.",
+    .version = 1,
+    .value = &(const Field){ "verdict", FIELD_OBJECT, .fields = verdict_fields },
+};
+
+typedef struct {
+    const Json *require;
+    Json *refusals;
+    Json *steps;
+    int summaries, comparisons; /* that the requirements were applied to */
+} Gate;
+
+G_GNUC_PRINTF(3, 4) static void refuse(Gate *gate, const char *id, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    Json *refusal = json_add_object(gate->refusals, NULL);
+    json_add_text(refusal, "step", id);
+    json_add_text(refusal, "reason", reason);
+}
+
+static bool class_meets(const char *class, const char *wanted)
+{
+    return text_is(class, wanted) || text_is(wanted, CLASS_DEVELOPMENT) ||
+           (text_is(class, CLASS_QUIET) && text_is(wanted, CLASS_SHARED));
+}
+
+static void require_class(Gate *gate, const char *id, const Json *summary)
+{
+    const char *class = json_text(summary, "evidence_class");
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    json_each (wanted, json_get(gate->require, "evidence_class")) {
+        if (class_meets(class, wanted->valuestring))
+            return;
+        g_ptr_array_add(names, wanted->valuestring);
+    }
+    g_autofree char *required = names_join(names, " or ");
+    const Json *reason = json_first(json_get(summary, "reasons"));
+    refuse(gate, id, "its evidence is %s, but %s is required%s%s", class, required, reason ? ". " : "",
+           reason ? reason->valuestring : "");
+}
+
+/* Not being shown slower is not enough: the interval must show that it is no slower than allowed. */
+static void limit_regression(Gate *gate, const char *id, const Json *comparison)
+{
+    const Json *interval = json_get(comparison, "ci");
+    double limit = json_number(gate->require, "max_regression");
+    double low = cJSON_GetNumberValue(cJSON_GetArrayItem(interval, 0)) - 1;
+    double high = cJSON_GetNumberValue(cJSON_GetArrayItem(interval, 1)) - 1;
+    gate->comparisons++;
+    if (high <= limit)
+        return;
+    g_autofree char *pair = g_strdup_printf("%s against %s in %s", json_text(comparison, "subject"),
+                                            json_text(comparison, "baseline"), json_text(comparison, "cell"));
+    if (isnan(high))
+        refuse(gate, id, "%s is unresolved (%s), so nothing shows it within %s", pair, json_text(comparison, "reason"),
+               format_percent(limit).text);
+    else
+        refuse(gate, id, "%s %s: the change is between %+.1f%% and %+.1f%%, and at most %s is allowed", pair,
+               low > limit ? "has regressed" : "is unresolved", low * 100, high * 100, format_percent(limit).text);
+}
+
+static void apply_requirements(Gate *gate, const char *id, const Json *summary)
+{
+    gate->summaries++;
+    if (json_has(gate->require, "evidence_class"))
+        require_class(gate, id, summary);
+    if (!json_has(gate->require, "max_regression"))
+        return;
+    json_each (comparison, json_get(summary, "comparisons"))
+        limit_regression(gate, id, comparison);
+}
+
+static void judge_step(Gate *gate, const Finished *step)
+{
+    static const char *const labels[] = { "evidence_class", "claim_eligible", "reasons" };
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    Findings findings = { refusals };
+    bool recomputed = step->kind->recheck && step->kind->recheck(step, &findings, &error);
+    g_autoptr(Json) summary = findings.summary;
+    if (error)
+        refuse(gate, step->id, "%s", error->message);
+    for (guint i = 0; i < refusals->len; i++)
+        refuse(gate, step->id, "%s", (const char *)refusals->pdata[i]);
+
+    Json *entry = json_add_object(gate->steps, NULL);
+    json_add_text(entry, "id", step->id);
+    json_add_bool(entry, "recomputed", recomputed);
+    for (size_t i = 0; summary && i < G_N_ELEMENTS(labels); i++)
+        json_add_copy(entry, labels[i], json_get(summary, labels[i]));
+    if (summary)
+        apply_requirements(gate, step->id, summary);
+}
+
+Json *gate_judge(const GArray *judged, const Json *require)
+{
+    Gate gate = { require, cJSON_CreateArray(), cJSON_CreateArray() };
+    for (guint i = 0; i < judged->len; i++)
+        judge_step(&gate, &g_array_index(judged, Finished, i));
+    if (json_has(require, "evidence_class") && gate.summaries == 0)
+        refuse(&gate, NULL, "'evidence_class' has nothing to judge: none of the steps is a time step");
+    if (json_has(require, "max_regression") && gate.comparisons == 0)
+        refuse(&gate, NULL, "'max_regression' has nothing to judge: no step compared two subjects");
+
+    Json *verdict = document_new(&verdict_document);
+    json_add_bool(verdict, "passed", !gate.refusals->child);
+    json_add_all(json_add_object(verdict, "require"), require);
+    json_add(verdict, "refusals", gate.refusals);
+    json_add(verdict, "steps", gate.steps);
+    return verdict;
+}
+
+static char *describe_refusal(const Json *refusal)
+{
+    const char *id = json_text(refusal, "step");
+    return g_strconcat(id ? id : "", id ? ": " : "", json_text(refusal, "reason"), NULL);
+}
+
+static bool run_gate(Step *step, GError **error)
+{
+    g_autoptr(Json) verdict = gate_judge(step_judged(step), json_get(step_fields(step), "require"));
+    const Json *refusals = json_get(verdict, "refusals");
+    if (refusals->child) {
+        g_autofree char *first = describe_refusal(refusals->child);
+        g_autofree char *reason =
+            refusals->child->next ? g_strdup_printf("%s (and %d more)", first, json_length(refusals) - 1) : NULL;
+        step_refuse(step, reason ? reason : first);
+    }
+    return json_write_file(step_output(step, "verdict"), verdict, error);
+}
+
+static bool check_gate(const Json *fields, const GPtrArray *switches, GError **error)
+{
+    const Json *classes = json_get(json_get(fields, "require"), "evidence_class");
+    return !classes || classes->child || fail(error, "'evidence_class' names no class");
+}
+
+static void present_verdict(View *view, const Json *verdict)
+{
+    int recomputed = 0, timed = 0, eligible = 0, shown = 0;
+    json_each (step, json_get(verdict, "steps")) {
+        recomputed += json_bool(step, "recomputed");
+        timed += json_has(step, "claim_eligible");
+        eligible += json_bool(step, "claim_eligible");
+    }
+    if (json_bool(verdict, "passed")) {
+        const char *label = eligible == timed ? ""
+                            : eligible == 0   ? " The figures are labelled as no claim."
+                                              : " Some figures are labelled as no claim.";
+        view_paragraph(view, "Passed: %s recomputed from raw rows, and no oracle failed.%s",
+                       format_plural(recomputed, "step").text, label);
+        return;
+    }
+    view_paragraph(view, "Refused:");
+    json_each (refusal, json_get(verdict, "refusals")) {
+        g_autofree char *text = describe_refusal(refusal);
+        if (++shown <= MAX_REFUSALS_SHOWN + 1)
+            view_item(view, "%s", shown <= MAX_REFUSALS_SHOWN ? text : "more are in the verdict");
+    }
+}
+
+static bool present(const Finished *instances, size_t count, View *view, GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(Json) verdict = document_read(&verdict_document, json_text(instances[i].files, "verdict"), error);
+        if (!verdict)
+            return false;
+        view_heading(view, "%s", instances[i].id);
+        present_verdict(view, verdict);
+    }
+    return true;
+}
+
+const Kind kind_publish_gate = {
+    .stage = &stage_publish_gate,
+    .help = "Recomputes steps from their raw rows, and refuses what does not hold.",
+    .version = 1,
+    .role = ROLE_JUDGE,
+    .fields = gate_fields,
+    .outputs = gate_outputs,
+    .reads_in_place = true,
+    .run = run_gate,
+    .check = check_gate,
+    .present = present,
+};

@@ -1,0 +1,10 @@
+/* The publish-gate kind. It has each step's own kind derive that step's results anew, and judges only those. */
+#pragma once
+
+#include "engine/kind.h"
+
+extern const Kind kind_publish_gate;
+extern const Document verdict_document;
+
+/* The verdict on `judged` (an array of Finished) under the bound `require`, which may be NULL. */
+Json *gate_judge(const GArray *judged, const Json *require);

@@ -1,0 +1,213 @@
+#include "stages/measure/rounds.h"
+
+#include "engine/base/clock.h"
+#include "engine/base/files.h"
+
+#include <inttypes.h>
+
+#define PROGRESS_PAUSE_NS (500 * NS_PER_MS)
+
+typedef struct {
+    Arm arm;
+    Digest order_key;
+} Slot;
+
+typedef struct {
+    Step *step;
+    const Bench *bench;
+    Recorder *recorder;
+    const Measurement *measurement;
+    GPtrArray *slots; /* those whose arms were opened */
+    GStringChunk *texts;
+    int64_t runs, warmup, budget_ns, least_rounds;
+    double level;
+    int64_t next_progress_ns;
+} Rounds;
+
+static void rounds_clear(Rounds *rounds)
+{
+    for (guint i = 0; rounds->bench->close_arm && i < rounds->slots->len; i++)
+        rounds->bench->close_arm(rounds->bench->data, &((Slot *)rounds->slots->pdata[i])->arm);
+    g_ptr_array_unref(rounds->slots);
+    g_string_chunk_free(rounds->texts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rounds, rounds_clear)
+
+static bool takes_part(const Rounds *rounds, size_t subject)
+{
+    for (size_t cell = 0; cell < rounds->bench->cell_count; cell++)
+        if (!measurement_entrant(rounds->measurement, cell, subject)->skip_reason)
+            return true;
+    return false;
+}
+
+static bool open_arm(Rounds *rounds, size_t subject, bool twin, GError **error)
+{
+    const Bench *bench = rounds->bench;
+    g_autofree char *name = g_strconcat(bench->subjects[subject].name, twin ? TWIN_SUFFIX : "", NULL);
+    g_autofree char *folder = g_canonicalize_filename(format_short("arm%06u", rounds->slots->len).text, NULL);
+    if (!folder_make(folder, error))
+        return false;
+    Slot *slot = g_new0(Slot, 1);
+    slot->arm = (Arm){ subject, twin, g_string_chunk_insert(rounds->texts, name),
+                       g_string_chunk_insert(rounds->texts, folder) };
+    g_ptr_array_add(rounds->slots, slot);
+    step_progress(rounds->step, NAN, "preparing %s", name);
+    return !bench->open_arm || bench->open_arm(bench->data, &slot->arm, error) ||
+           fail_prefix(error, "preparing '%s'", name);
+}
+
+static bool open_arms(Rounds *rounds, GError **error)
+{
+    const Bench *bench = rounds->bench;
+    for (size_t subject = 0; subject < bench->subject_count; subject++)
+        if (takes_part(rounds, subject) &&
+            (!open_arm(rounds, subject, false, error) || !open_arm(rounds, subject, true, error)))
+            return false;
+    for (guint i = 0; bench->settle_arm && i < rounds->slots->len; i++) {
+        Arm *arm = &((Slot *)rounds->slots->pdata[i])->arm;
+        if (!bench->settle_arm(bench->data, arm, error))
+            return fail_prefix(error, "preparing '%s'", arm->name);
+    }
+    return true;
+}
+
+static void sample_clear(Sample *sample)
+{
+    g_free(sample->error);
+    g_free(sample->oracle_note);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sample, sample_clear)
+
+static void add_sample(Json *row, const Sample *sample)
+{
+    const Usage *usage = &sample->usage;
+    bool failed = sample->error || sample->oracle == ORACLE_FAILED;
+    json_add_number(row, "wall_ns", failed ? NAN : (double)usage->wall_ns);
+    json_add_number(row, "cpu_ns", failed ? NAN : (double)(usage->user_ns + usage->system_ns));
+    json_add_number(row, "max_rss_bytes", failed ? NAN : (double)usage->max_rss_bytes);
+    if (sample->error)
+        json_add_text(row, "error", sample->error);
+    json_add(row, "oracle_ok",
+             failed || sample->oracle == ORACLE_PASSED ? cJSON_CreateBool(!failed) : cJSON_CreateNull());
+    if (sample->oracle_reader)
+        json_add_text(row, "oracle_reader", sample->oracle_reader);
+    if (sample->oracle_note)
+        json_add_text(row, "oracle_note", sample->oracle_note);
+}
+
+static int64_t round_of(const Rounds *rounds, int64_t turn)
+{
+    return turn < rounds->warmup ? turn : turn - rounds->warmup;
+}
+
+static bool run_once(const Rounds *rounds, Arm *arm, size_t cell, int64_t turn, GError **error)
+{
+    const Bench *bench = rounds->bench;
+    g_auto(Sample) sample = { 0 };
+    if (!bench->run(bench->data, arm, cell, turn, &sample, error))
+        return fail_prefix(error, "'%s' in '%s'", arm->name, bench->cells[cell].name);
+    Json *row = row_new("run");
+    json_add_text(row, "cell", bench->cells[cell].name);
+    json_add_text(row, "subject", bench->subjects[arm->subject].name);
+    json_add_text(row, "arm", arm->name);
+    json_add_bool(row, "warmup", turn < rounds->warmup);
+    json_add_int(row, "round", round_of(rounds, turn));
+    add_sample(row, &sample);
+    return recorder_add(rounds->recorder, row, error);
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+    return memcmp(&(*(const Slot *const *)a)->order_key, &(*(const Slot *const *)b)->order_key, sizeof(Digest));
+}
+
+static bool run_round(const Rounds *rounds, size_t cell, int64_t turn, GError **error)
+{
+    for (guint i = 0; i < rounds->slots->len; i++) {
+        Slot *slot = rounds->slots->pdata[i];
+        slot->order_key = stats_order_key(json_int(rounds->measurement->header, "seed"),
+                                          rounds->bench->cells[cell].name, round_of(rounds, turn), slot->arm.name);
+    }
+    g_ptr_array_sort(rounds->slots, compare_slots);
+    for (guint i = 0; i < rounds->slots->len; i++) {
+        Arm *arm = &((Slot *)rounds->slots->pdata[i])->arm;
+        if (entrant_is_sound(measurement_entrant(rounds->measurement, cell, arm->subject)) &&
+            !run_once(rounds, arm, cell, turn, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_decided(const Rounds *rounds, size_t cell)
+{
+    const Measurement *measurement = rounds->measurement;
+    for (size_t subject = 1; subject < rounds->bench->subject_count; subject++)
+        if (entrant_is_sound(measurement_entrant(measurement, cell, 0)) &&
+            entrant_is_sound(measurement_entrant(measurement, cell, subject)) &&
+            measurement_compare(measurement, cell, subject, rounds->level).verdict == VERDICT_UNRESOLVED)
+            return false;
+    return true;
+}
+
+/* Verdicts are looked at only at the declared looks: testing after every round would find false differences. */
+static bool is_finished(const Rounds *rounds, size_t cell, int64_t done, int64_t spent_ns)
+{
+    bool anyone_left = false;
+    for (size_t subject = 0; subject < rounds->bench->subject_count; subject++)
+        anyone_left |= entrant_is_sound(measurement_entrant(rounds->measurement, cell, subject));
+    if (!anyone_left || rounds->runs > 0)
+        return !anyone_left || done >= rounds->runs;
+    if (done < rounds->least_rounds)
+        return false;
+    return done >= STATS_LAST_LOOK || spent_ns >= rounds->budget_ns ||
+           (stats_is_look((size_t)done) && is_decided(rounds, cell));
+}
+
+static void tell_progress(Rounds *rounds, size_t cell, int64_t turn, int64_t spent_ns)
+{
+    if (monotonic_ns() < rounds->next_progress_ns)
+        return;
+    rounds->next_progress_ns = monotonic_ns() + PROGRESS_PAUSE_NS;
+    double within = rounds->runs > 0 ? (double)turn / (double)(rounds->warmup + rounds->runs)
+                                     : fmin((double)spent_ns / (double)MAX(rounds->budget_ns, 1), 1);
+    ShortText round =
+        turn < rounds->warmup ? format_short("warm-up") : format_short("round %" PRId64, turn - rounds->warmup + 1);
+    step_progress(rounds->step, ((double)cell + within) / (double)rounds->bench->cell_count, "%s (%zu of %zu), %s",
+                  rounds->bench->cells[cell].name, cell + 1, rounds->bench->cell_count, round.text);
+}
+
+static bool run_cell(Rounds *rounds, size_t cell, GError **error)
+{
+    int64_t start_ns = monotonic_ns();
+    for (int64_t turn = 0; !is_finished(rounds, cell, turn - rounds->warmup, monotonic_ns() - start_ns); turn++) {
+        tell_progress(rounds, cell, turn, monotonic_ns() - start_ns);
+        if (!run_round(rounds, cell, turn, error))
+            return false;
+    }
+    return true;
+}
+
+bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, int64_t budget_ns, GError **error)
+{
+    const Measurement *measurement = recorder_measurement(recorder);
+    g_auto(Rounds) rounds = {
+        .step = step,
+        .bench = bench,
+        .recorder = recorder,
+        .measurement = measurement,
+        .slots = g_ptr_array_new_with_free_func(g_free),
+        .texts = g_string_chunk_new(256),
+        .runs = json_int(measurement->header, "runs"),
+        .warmup = json_int(measurement->header, "warmup"),
+        .budget_ns = budget_ns,
+        .level = measurement_level(measurement),
+    };
+    rounds.least_rounds = (int64_t)stats_least_count(rounds.level);
+    if (!open_arms(&rounds, error))
+        return false;
+    for (size_t cell = 0; cell < bench->cell_count; cell++)
+        if (!run_cell(&rounds, cell, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,10 @@
+/* The summary of a time step. All of it follows from the raw rows, its own and its calibration's. */
+#pragma once
+
+#include "stages/measure/evidence.h"
+
+extern const Document summary_document;
+
+Json *summary_derive(const Measurement *run, Backing backing);
+/* What so few rounds cannot show, as a sentence; NULL if they are enough. */
+char *summary_warn_of_rounds(const Measurement *run);
