@@ -1,16 +1,16 @@
 #include "stages/vcs/fixture.h"
 
 const Field dirty_fields[] = {
-    { "modified", FIELD_INT, "Tracked files that are edited.", .fallback = "10", .min = 1 },
-    { "added", FIELD_INT, "New files.", .fallback = "3" },
-    { "deleted", FIELD_INT, "Tracked files that are removed.", .fallback = "2" },
+    { "modified", FIELD_INT, "Tracked files that are edited.", .fallback = "10", .min = 1, .max = 5e6 },
+    { "added", FIELD_INT, "New files.", .fallback = "3", .max = 5e6 },
+    { "deleted", FIELD_INT, "Tracked files that are removed.", .fallback = "2", .max = 5e6 },
     { 0 },
 };
 
 static const Field fixture_fields[] = {
     { "version", FIELD_INT, "The version of this format.", .required = true },
     { "tier", FIELD_TEXT, "The tier's name.", .required = true },
-    { "recipe", FIELD_MAP, "The tier's recipe, after scaling.", .required = true,
+    { "recipe", FIELD_MAP, "The recipe after scaling, without the options at their defaults.", .required = true,
       .element = &(const Field){ "value", FIELD_ANY } },
     { "fixture_spec_sha256", FIELD_DIGEST, "The SHA-256 of the recipe.", .required = true },
     { "fixture_manifest_sha256", FIELD_DIGEST, "The SHA-256 of the sorted '<oid> <ref>' lines.", .required = true },

@@ -1,0 +1,74 @@
+/* The worker of generate/git-repo. */
+#include "engine/base/files.h"
+#include "engine/step.h"
+#include "stages/vcs/fixture.h"
+#include "stages/vcs/generator/pipeline.h"
+#include "stages/vcs/generator/refs.h"
+#include "stages/vcs/git_repo.h"
+
+#include <libdeflate.h>
+
+static const char config[] = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n";
+
+static bool write_text(const char *repository, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(repository, name, NULL);
+    return file_write(path, text, strlen(text), error);
+}
+
+static bool make_skeleton(const char *repository, GError **error)
+{
+    static const char *const folders[] = { "objects/info", "objects/pack", "refs/heads", "refs/tags" };
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = g_build_filename(repository, folders[i], NULL);
+        if (!folder_make(path, error))
+            return false;
+    }
+    return write_text(repository, "HEAD", "ref: refs/heads/main\n", error) &&
+           write_text(repository, "config", config, error);
+}
+
+static char *describe_fixture(const Json *fields, const Digest *manifest)
+{
+    g_autoptr(Json) fixture = document_new(&fixture_document);
+    json_add_text(fixture, "tier", json_text(json_get(fields, "tier"), "name"));
+    Digest spec = json_hash(json_add(fixture, "recipe", tier_identity(fields)));
+    json_add_digest(fixture, "fixture_spec_sha256", &spec);
+    json_add_digest(fixture, "fixture_manifest_sha256", manifest);
+    json_add_format(fixture, "writer", "engine %s, libdeflate %s level %d", ENGINE_VERSION, LIBDEFLATE_VERSION_STRING,
+                    COMPRESSION_LEVEL);
+    g_autoptr(Json) recipe = tier_scaled(fields);
+    static const char *const exercises[] = { "dirty", "side_files", "conflict_files", "skips" };
+    for (size_t i = 0; i < G_N_ELEMENTS(exercises); i++)
+        json_add_copy(fixture, exercises[i], json_get(recipe, exercises[i]));
+    return json_print(fixture, JSON_PRETTY);
+}
+
+static void show_progress(double done, void *step)
+{
+    step_progress(step, done, "writing the pack");
+}
+
+static bool generate(Step *step, GError **error)
+{
+    const char *repository = step_output(step, "repo");
+    Tier tier;
+    if (!tier_resolve(step_fields(step), &tier, error) || !make_skeleton(repository, error))
+        return false;
+    g_autofree char *pack_folder = g_build_filename(repository, "objects/pack", NULL);
+    g_autoptr(Pack) pack = pack_new(pack_folder, error);
+    g_autoptr(GArray) refs = pack ? pipeline_run(&tier, pack, step_threads(step), show_progress, step, error) : NULL;
+    if (!refs || !pack_finish(pack, step_threads(step), error))
+        return false;
+
+    Digest manifest = refs_digest(refs);
+    step_set_content(step, "repo", &manifest);
+    g_autofree char *packed = refs_packed(refs);
+    g_autofree char *fixture = describe_fixture(step_fields(step), &manifest);
+    return write_text(repository, "packed-refs", packed, error) && write_text(repository, FIXTURE_FILE, fixture, error);
+}
+
+int main(int argc, char **argv)
+{
+    return worker_main((const WorkerEntry[]){ { &kind_git_repo, generate }, { 0 } }, argc, argv);
+}

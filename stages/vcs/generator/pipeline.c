@@ -1,0 +1,110 @@
+/* The planned versions are cut into slices. A thread takes a slice through four stages: it writes and hashes the
+ * blobs, makes trees and commits of them, compresses it all, and appends it. The second and fourth take the slices in
+ * order. So memory holds one slice for each thread. */
+#include "stages/vcs/generator/pipeline.h"
+
+#include "engine/base/parallel.h"
+#include "stages/vcs/generator/commits.h"
+#include "stages/vcs/generator/history.h"
+
+enum {
+    SLICE_BYTES = 1 << 20, /* if every file had the greatest size */
+    LONGEST_SLICE = 512,
+};
+
+typedef struct {
+    GMutex mutex;
+    GCond moved;
+    size_t turn;
+} Turnstile;
+
+typedef struct {
+    const Tier *tier;
+    const GArray *versions;
+    size_t slice_length, slices;
+    Commits *commits;
+    Pack *pack;
+    GAsyncQueue *idle_batches;
+    Turnstile committing, appending;
+    PipelineProgress progress;
+    void *progress_data;
+} Pipeline;
+
+static void turnstile_enter(Turnstile *turnstile, size_t turn)
+{
+    g_mutex_lock(&turnstile->mutex);
+    while (turnstile->turn != turn)
+        g_cond_wait(&turnstile->moved, &turnstile->mutex);
+    g_mutex_unlock(&turnstile->mutex);
+}
+
+static void turnstile_leave(Turnstile *turnstile)
+{
+    g_mutex_lock(&turnstile->mutex);
+    turnstile->turn++;
+    g_cond_broadcast(&turnstile->moved);
+    g_mutex_unlock(&turnstile->mutex);
+}
+
+static void add_blobs(const Tier *tier, const Version *versions, size_t count, Batch *batch)
+{
+    static const Oid base_to_come;
+    g_auto(Content) content;
+    content_init(&content, tier);
+    for (const Version *version = versions; version < versions + count; version++) {
+        content_fill(&content, tier, *version);
+        if (version->branch || version->revision % LONGEST_DELTA_CHAIN)
+            batch_add_changed(batch, OBJECT_BLOB, content.bytes, content.size, &content.edited, 1, &base_to_come);
+        else
+            batch_add(batch, OBJECT_BLOB, content.bytes, content.size);
+    }
+}
+
+static bool run_slice(size_t slice, void *data, GError **error)
+{
+    Pipeline *pipeline = data;
+    Batch *batch = g_async_queue_try_pop(pipeline->idle_batches);
+    if (!batch)
+        batch = batch_new();
+    size_t first = slice * pipeline->slice_length, count = MIN(pipeline->slice_length, pipeline->versions->len - first);
+    add_blobs(pipeline->tier, &g_array_index(pipeline->versions, Version, first), count, batch);
+
+    turnstile_enter(&pipeline->committing, slice);
+    for (size_t i = 0; i < count; i++)
+        commits_take_blob(pipeline->commits, batch, i);
+    turnstile_leave(&pipeline->committing);
+
+    batch_compress(batch);
+
+    turnstile_enter(&pipeline->appending, slice);
+    bool appended = pack_append(pipeline->pack, batch, error);
+    if ((slice + 1) * 100 / pipeline->slices != slice * 100 / pipeline->slices)
+        pipeline->progress((double)slice / (double)pipeline->slices, pipeline->progress_data);
+    turnstile_leave(&pipeline->appending);
+
+    batch_empty(batch);
+    g_async_queue_push(pipeline->idle_batches, batch);
+    return appended;
+}
+
+GArray *pipeline_run(const Tier *tier, Pack *pack, int threads, PipelineProgress progress, void *data, GError **error)
+{
+    g_autoptr(GArray) versions = history_plan(tier);
+    g_autoptr(Commits) commits = commits_new(tier, versions, threads);
+    g_autoptr(GAsyncQueue) idle_batches = g_async_queue_new_full((GDestroyNotify)batch_free);
+    size_t length = CLAMP(SLICE_BYTES / tier->max_size, 1, LONGEST_SLICE);
+    Pipeline pipeline = {
+        .tier = tier,
+        .versions = versions,
+        .slice_length = length,
+        .slices = (versions->len + length - 1) / length,
+        .commits = commits,
+        .pack = pack,
+        .idle_batches = idle_batches,
+        .progress = progress,
+        .progress_data = data,
+    };
+    if (!parallel_for(pipeline.slices, threads, run_slice, &pipeline, error))
+        return NULL;
+    return g_array_ref(commits_refs(commits));
+}
