@@ -1,0 +1,78 @@
+#include "stages/vcs/timing/git_store.h"
+
+#include "engine/base/text.h"
+
+git_repository *git_store_open(const char *path, GError **error)
+{
+    if (path && !g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        fail(error, "the repository is missing");
+        return NULL;
+    }
+    g_autoptr(GError) cause = NULL;
+    git_repository *store = path ? repository_open(path, &cause) : NULL;
+    if (!store)
+        g_set_error(error, READER_UNAVAILABLE, 0, "reader_unavailable: %s",
+                    cause ? cause->message : "the subject has no store that libgit2 reads");
+    return store;
+}
+
+git_commit *git_store_tip(git_repository *store, const char *branch, GError **error)
+{
+    g_autofree char *name = g_strconcat("refs/heads/", branch, NULL);
+    git_oid id;
+    git_commit *commit = NULL;
+    if (git_reference_name_to_id(&id, store, name) < 0 || git_commit_lookup(&commit, store, &id) < 0)
+        fail_libgit2(error, "reading the branch '%s'", branch);
+    return commit;
+}
+
+bool git_store_check_file(const git_commit *commit, const char *path, GBytes *expected, GError **error)
+{
+    g_autoptr(git_object) blob = NULL;
+    int status = git_object_lookup_bypath(&blob, (const git_object *)commit, path, GIT_OBJECT_BLOB);
+    if (!expected)
+        return status == GIT_ENOTFOUND || fail(error, "the commit should lack '%s'", path);
+    if (status < 0)
+        return fail_libgit2(error, "reading '%s' from the commit", path);
+    g_autoptr(GBytes) stored =
+        g_bytes_new_static(git_blob_rawcontent((git_blob *)blob), (size_t)git_blob_rawsize((git_blob *)blob));
+    return g_bytes_equal(stored, expected) || fail(error, "the commit's '%s' does not hold the expected bytes", path);
+}
+
+bool git_store_check_edits(const git_commit *commit, const Facts *facts, const Edits *edits, GError **error)
+{
+    for (int set = 0; set < SET_COUNT; set++) {
+        for (guint i = 0; i < facts->sets[set]->len; i++) {
+            const TrackedFile *file = facts->sets[set]->pdata[i];
+            g_autoptr(GBytes) expected = edited_text(file, set, edits->marks[set]);
+            if (!git_store_check_file(commit, file->path, expected, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool list_refs(git_repository *store, const char *pattern, GPtrArray *lines, GError **error)
+{
+    g_autoptr(git_reference_iterator) iterator = NULL;
+    int status = git_reference_iterator_glob_new(&iterator, store, pattern);
+    for (git_reference *reference; status == 0 && (status = git_reference_next(&reference, iterator)) == 0;) {
+        const git_oid *id = git_reference_target(reference);
+        const char *target = id ? git_oid_tostr_s(id) : git_reference_symbolic_target(reference);
+        g_ptr_array_add(lines, g_strconcat(git_reference_name(reference), " ", target, NULL));
+        git_reference_free(reference);
+    }
+    return status == GIT_ITEROVER || fail_libgit2(error, "listing %s", pattern);
+}
+
+bool git_store_digest_refs(const char *path, Digest *out_digest, GError **error)
+{
+    g_autoptr(git_repository) store = git_store_open(path, error);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    if (!store || !list_refs(store, "refs/heads/*", lines, error) || !list_refs(store, "refs/tags/*", lines, error))
+        return false;
+    names_sort(lines);
+    g_autofree char *text = names_join(lines, "\n");
+    *out_digest = digest_of_text(text);
+    return true;
+}
