@@ -48,7 +48,9 @@ bool channel_fill(Channel *channel)
 
 Json *channel_next(Channel *channel)
 {
-    const char *start = channel->unread->str, *end = memchr(start, '\n', channel->unread->len);
+    const char *start = channel->unread->str;
+    const char *end = memchr(start + channel->searched_bytes, '\n', channel->unread->len - channel->searched_bytes);
+    channel->searched_bytes = end ? 0 : channel->unread->len;
     if (!end)
         return NULL;
     Json *message = cJSON_ParseWithLength(start, (size_t)(end - start));

@@ -6,6 +6,7 @@
 typedef struct {
     int fd;
     GString *unread;
+    size_t searched_bytes; /* of `unread`, without finding the end of a line */
 } Channel;
 
 /* Takes the descriptor. */

@@ -8,6 +8,10 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+enum {
+    MAX_SESSION_ROUNDS = 100,
+};
+
 static int spawn(const char *program, char *const *arguments, bool own_session, int socket_fd, pid_t *out_pid)
 {
     sigset_t all, none;
@@ -54,25 +58,43 @@ ShortText process_describe_status(int status)
     return name ? format_short("killed by SIG%s", name) : format_short("killed by signal %d", WTERMSIG(status));
 }
 
-static pid_t parent_of(const char *pid)
+/* Positions in /proc/PID/stat, counted from the state. */
+typedef enum {
+    STAT_PARENT = 1,
+    STAT_SESSION = 3,
+} StatField;
+
+static bool has_field(const char *pid, StatField field, pid_t value, bool *out_zombie)
 {
     g_autofree char *line = file_read(format_short("/proc/%s/stat", pid).text, 4096, NULL, NULL);
-    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
+    /* "PID (NAME) STATE PARENT GROUP SESSION ...", where the name may hold anything. */
     const char *name_end = line ? strrchr(line, ')') : NULL;
-    return name_end && strlen(name_end) > 4 ? (pid_t)g_ascii_strtoll(name_end + 4, NULL, 10) : 0;
+    g_auto(GStrv) fields = g_strsplit(name_end && name_end[1] ? name_end + 2 : "", " ", (int)field + 2);
+    if (g_strv_length(fields) <= field)
+        return false;
+    *out_zombie = *fields[0] == 'Z';
+    return g_ascii_strtoll(fields[field], NULL, 10) == value;
 }
 
-/* Only children are signalled: their ids cannot pass to another process before we reap them. */
-static int kill_children(void)
+/* Returns how many were signalled. */
+static int kill_matching(StatField field, pid_t value, bool count_zombies)
 {
     int killed = 0;
     g_autoptr(GPtrArray) names = folder_names("/proc");
     for (guint i = 0; i < names->len; i++) {
         int64_t pid;
-        if (parse_integer(names->pdata[i], &pid) && parent_of(names->pdata[i]) == getpid())
-            killed += kill((pid_t)pid, SIGKILL) == 0;
+        bool zombie;
+        if (parse_integer(names->pdata[i], &pid) && has_field(names->pdata[i], field, value, &zombie))
+            killed += kill((pid_t)pid, SIGKILL) == 0 && (count_zombies || !zombie);
     }
     return killed;
+}
+
+void process_end_session(pid_t leader)
+{
+    /* A member may fork between the listing and the signal. One stuck in the kernel is given up in the end. */
+    for (int round = 0; round < MAX_SESSION_ROUNDS && kill_matching(STAT_SESSION, leader, false) > 0; round++)
+        g_usleep(1000);
 }
 
 void process_end_descendants(void)
@@ -84,7 +106,8 @@ void process_end_descendants(void)
             return;
         if (reaped != 0)
             continue;
-        if (kill_children() > 0)
+        /* Only children are signalled: their ids cannot pass to another process before we reap them. */
+        if (kill_matching(STAT_PARENT, getpid(), true) > 0)
             waitpid(-1, NULL, __WALL);
         else
             fruitless_rounds++;

@@ -8,6 +8,7 @@
 typedef struct {
     const Run *run;
     const char *folder;
+    Json *outline; /* the steps for RECORD_OUTLINE, or NULL */
 } Writer;
 
 /* Copies a stored object to SHELF/STEP/AXES/FILE, and notes that path in `described` unless it has one. */
@@ -86,6 +87,19 @@ static void add_origins(Json *step, const Task *task, const Outcome *outcome)
         json_add(step, "identity", cJSON_CreateRaw(outcome->identity));
 }
 
+static void add_outline(Json *outline, Json *taken_step)
+{
+    static const char *const unreported[] = { "key", "log", "deterministic", "from", "identity" };
+    Json *step = json_add(outline, NULL, taken_step), *outputs = (Json *)json_get(step, "outputs");
+    for (size_t i = 0; i < G_N_ELEMENTS(unreported); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(step, unreported[i]);
+    for (Json *output = outputs->child, *next; output; output = next) {
+        next = output->next;
+        if (!json_has(output, "path"))
+            cJSON_Delete(cJSON_DetachItemViaPointer(outputs, output));
+    }
+}
+
 /* Each step becomes one line of text at once: a tree for each would take several times the memory. */
 static bool add_step(const Writer *writer, const Task *task, Json *steps, GError **error)
 {
@@ -106,6 +120,8 @@ static bool add_step(const Writer *writer, const Task *task, Json *steps, GError
     add_origins(step, task, outcome);
     g_autofree char *line = json_print(step, JSON_LINE);
     json_add(steps, NULL, cJSON_CreateRaw(line));
+    if (writer->outline)
+        add_outline(writer->outline, g_steal_pointer(&step));
     return true;
 }
 
@@ -148,7 +164,7 @@ static bool point_latest(const char *parent, const char *id, GError **error)
     return (symlink(id, draft) == 0 && rename(draft, latest) == 0) || fail_errno(error, "linking '%s'", latest);
 }
 
-char *record_write(const Run *run, const char *results, Json **out_record, GError **error)
+char *record_write(const Run *run, const char *results, RecordForm form, Json **out_record, GError **error)
 {
     g_autofree char *absolute = g_canonicalize_filename(results, NULL);
     g_autofree char *parent = g_build_filename(absolute, run->plan->manifest->name, NULL);
@@ -158,13 +174,16 @@ char *record_write(const Run *run, const char *results, Json **out_record, GErro
     g_autofree char *folder = g_build_filename(parent, id.text, NULL);
     if (!folder_make(draft, error))
         return NULL;
-    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft }, id.text, error);
+    g_autoptr(Json) outline = form == RECORD_OUTLINE ? cJSON_CreateArray() : NULL;
+    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft, outline }, id.text, error);
     if (!record || !(rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder))) {
         path_remove(draft, NULL);
         return NULL;
     }
     if (!point_latest(parent, id.text, error))
         return NULL;
+    if (outline)
+        cJSON_ReplaceItemInObjectCaseSensitive(record, "steps", g_steal_pointer(&outline));
     *out_record = g_steal_pointer(&record);
     return g_steal_pointer(&folder);
 }

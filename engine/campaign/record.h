@@ -4,6 +4,12 @@
 #include "engine/campaign/campaign.h"
 #include "engine/run/run.h"
 
+/* The whole record of a large campaign, as a tree, would take more memory than running it. */
+typedef enum {
+    RECORD_PRINTABLE, /* all of it, fit only for printing */
+    RECORD_OUTLINE,   /* just what report_view reads */
+} RecordForm;
+
 /* The folder appears whole, and RESULTS/NAME/latest then links to it. Returns its absolute path, and in `out_record`
- * what its record holds, in a form that is only fit for printing. */
-char *record_write(const Run *run, const char *results, Json **out_record, GError **error);
+ * what its record holds. */
+char *record_write(const Run *run, const char *results, RecordForm form, Json **out_record, GError **error);

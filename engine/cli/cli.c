@@ -37,6 +37,12 @@ static bool take_positional(Cli *cli, int least, int most, GError **error)
                       cli->verb->usage);
 }
 
+/* GLib's own handler would turn the ellipsis of its help into a question mark, as we set no locale. */
+static void print_unconverted(const char *text)
+{
+    fputs(text, stdout);
+}
+
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **error)
 {
     const GOptionEntry common[] = {
@@ -47,6 +53,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
     };
     g_autofree char *program = g_strconcat("engine ", cli->verb->name, NULL);
     g_set_prgname(program);
+    g_set_print_handler(print_unconverted);
     g_autoptr(GOptionContext) context = g_option_context_new(cli->verb->usage);
     g_option_context_set_summary(context, cli->verb->help);
     if (options)

@@ -75,20 +75,20 @@ static char *find_sound_copy(const Cli *cli, const Campaign *campaign, const Jso
 static bool print_file(const char *path, int fd, GError **error)
 {
     g_auto(Fd) from = open(path, O_RDONLY | O_CLOEXEC);
-    return (from >= 0 && fd >= 0 && fd_copy(from, fd)) || fail_errno(error, "writing the output");
+    return (from >= 0 && fd_copy(from, fd)) || fail_errno(error, "writing the output");
 }
 
-/* Like cp, it replaces a file and puts a file into a folder. It never mixes a folder with what is there. */
+/* Like cp, it replaces a file, puts a file into a folder, and writes through a link or to a device. It never mixes a
+ * folder with what is there. */
 static bool save_copy(const Artifact *artifact, const char *from, const char *wanted, GError **error)
 {
+    bool into_folder = !artifact->folder && (g_str_has_suffix(wanted, "/") || g_file_test(wanted, G_FILE_TEST_IS_DIR));
     struct stat status;
-    bool exists = stat(wanted, &status) == 0;
-    if (exists && !artifact->folder && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
-        g_auto(Fd) device = open(wanted, O_WRONLY | O_CLOEXEC);
-        return print_file(from, device, error);
+    if (!artifact->folder && !into_folder && lstat(wanted, &status) == 0 && !S_ISREG(status.st_mode)) {
+        g_auto(Fd) device = open(wanted, O_WRONLY | O_TRUNC | O_CLOEXEC);
+        return device >= 0 ? print_file(from, device, error) : fail_errno(error, "writing '%s'", wanted);
     }
     g_autofree char *file = g_path_get_basename(artifact->file);
-    bool into_folder = exists && S_ISDIR(status.st_mode) && !artifact->folder;
     g_autofree char *target = g_build_filename(wanted, into_folder ? file : NULL, NULL);
     g_autofree char *to = g_canonicalize_filename(target, NULL);
     g_autofree char *parent = g_path_get_dirname(to);
@@ -112,6 +112,8 @@ static bool run_get(Cli *cli, GError **error)
     Artifact artifact;
     if (!output || !artifact_from_json(output, &artifact))
         return false;
+    if (text_is(wanted, "-"))
+        g_clear_pointer(&wanted, g_free);
     if (artifact.folder && !wanted)
         return fail_usage(error, "'%s' is a folder; give -o PATH for a copy", cli->arguments[1]);
     g_autofree char *from = find_sound_copy(cli, campaign, output, &artifact, error);

@@ -4,6 +4,8 @@
 #include "engine/cli/request.h"
 #include "engine/cli/verbs.h"
 
+#include <stdlib.h>
+
 static bool print_campaign(const Cli *cli, const char *folder, Json *taken_record, GError **error)
 {
     g_autoptr(Json) record = taken_record;
@@ -12,9 +14,10 @@ static bool print_campaign(const Cli *cli, const char *folder, Json *taken_recor
         cli_print_json(record);
         return true;
     }
-    g_clear_pointer(&record, cJSON_Delete);
-    g_autoptr(Campaign) campaign = campaign_open(folder, NULL, error);
-    g_autoptr(View) view = campaign ? report_view(cli->registry, campaign, error) : NULL;
+    g_autofree char *real = realpath(folder, NULL);
+    if (!real)
+        return fail_errno(error, "reading '%s'", folder);
+    g_autoptr(View) view = report_view(cli->registry, &(Campaign){ real, record }, error);
     if (view)
         cli_print_view(view);
     return view != NULL;
@@ -40,7 +43,8 @@ static bool execute(const Request *request, const Schedule *schedule, Cli *cli, 
     cli->signal = run->interrupted_by;
     cli->exit_code = run_exit_code(run);
     Json *record = NULL;
-    g_autofree char *folder = record_write(run, cli->results, &record, error);
+    g_autofree char *folder =
+        record_write(run, cli->results, cli->json ? RECORD_PRINTABLE : RECORD_OUTLINE, &record, error);
     g_clear_pointer(&run, run_free);
     return folder && print_campaign(cli, folder, record, error);
 }

@@ -5,9 +5,68 @@
 #include "engine/exec/host_lock.h"
 #include "engine/store/objects.h"
 
+#include <errno.h>
+
+enum {
+    MAX_REUSED_FOLDER_BYTES = 4096, /* a folder that once held many names stays slow to read */
+};
+
+static const char *const fixed_parts[] = { "work", "in", "out", "home", "tmp", NULL };
+
 static char *inside(const JobFolder *folder, const char *name)
 {
     return g_strconcat(folder->path, "/", name, NULL);
+}
+
+static bool is_reusable(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && status.st_mode == (S_IFDIR | 0755) && status.st_size <= MAX_REUSED_FOLDER_BYTES;
+}
+
+/* Removes all below `path` but the emptied folders that the members of `kept` name. */
+static bool prune(const char *path, const Json *kept, GError **error)
+{
+    if (!kept || !is_reusable(path))
+        return path_remove(path, error);
+    g_autoptr(GPtrArray) names = folder_names(path);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *child = g_strconcat(path, "/", names->pdata[i], NULL);
+        if (!prune(child, json_get(kept, names->pdata[i]), error))
+            return false;
+    }
+    return true;
+}
+
+/* The folders that a job starts with, as nested objects. */
+static Json *layout_of(const Json *job)
+{
+    Json *layout = cJSON_CreateObject();
+    for (const char *const *part = fixed_parts; *part; part++)
+        json_add_object(layout, *part);
+    json_each (input, json_bool(job, "reads_in_place") ? NULL : json_get(job, "inputs"))
+        json_add_object((Json *)json_get(layout, "in"), input->string);
+    json_each (output, json_get(job, "outputs"))
+        json_add_object((Json *)json_get(layout, "out"), output->string);
+    return layout;
+}
+
+static bool lay_out(const char *path, const Json *layout, GError **error)
+{
+    if (mkdir(path, 0755) < 0 && errno != EEXIST)
+        return fail_errno(error, "making the folder '%s'", path);
+    json_each (part, layout) {
+        g_autofree char *child = g_strconcat(path, "/", part->string, NULL);
+        if (!lay_out(child, part, error))
+            return false;
+    }
+    return true;
+}
+
+void job_folder_empty(const JobFolder *folder, const Json *job)
+{
+    g_autoptr(Json) layout = layout_of(job);
+    prune(folder->path, layout, NULL);
 }
 
 static bool copy_input(const JobFolder *folder, const Json *described, const char *to, GError **error)
@@ -26,7 +85,7 @@ static char *place_input(const JobFolder *folder, const Json *input, bool in_pla
         return object_path(folder->work, &artifact);
 
     g_autofree char *own_folder = g_strconcat(folder->path, "/in/", input->string, NULL);
-    if (!folder_make(own_folder, error))
+    if (in_place && !folder_make(own_folder, error))
         return NULL;
     json_each (entry, entries) {
         g_autofree char *path = g_strconcat(own_folder, "/", entry->string, NULL);
@@ -41,14 +100,9 @@ static char *place_input(const JobFolder *folder, const Json *input, bool in_pla
 
 bool job_folder_prepare(const JobFolder *folder, Json *job, GError **error)
 {
-    static const char *const parts[] = { "", "work", "in", "out", "home", "tmp" };
-    if (!path_remove(folder->path, error))
+    g_autoptr(Json) layout = layout_of(job);
+    if (!prune(folder->path, layout, error) || !lay_out(folder->path, layout, error))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *path = inside(folder, parts[i]);
-        if (!folder_make(path, error))
-            return false;
-    }
     Json *input_paths = json_add_object(job, "input_paths");
     json_each (input, json_get(job, "inputs")) {
         g_autofree char *path = place_input(folder, input, json_bool(job, "reads_in_place"), error);
@@ -57,12 +111,9 @@ bool job_folder_prepare(const JobFolder *folder, Json *job, GError **error)
         json_add_text(input_paths, input->string, path);
     }
     Json *output_paths = json_add_object(job, "output_paths");
-    json_each (output, json_get(job, "outputs")) {
-        g_autofree char *own_folder = g_strconcat(folder->path, "/out/", output->string, NULL);
-        if (!folder_make(own_folder, error))
-            return false;
-        json_add_format(output_paths, output->string, "%s/%s", own_folder, output->valuestring);
-    }
+    json_each (output, json_get(job, "outputs"))
+        json_add_format(output_paths, output->string, "%s/out/%s/%s", folder->path, output->string,
+                        output->valuestring);
     return true;
 }
 

@@ -16,6 +16,8 @@ typedef struct {
 
 /* Makes the folder, and adds to `job` the absolute "input_paths" and "output_paths". */
 bool job_folder_prepare(const JobFolder *folder, Json *job, GError **error);
+/* Removes all that the job left. Its empty folders stay for the next job: making them costs as much as a shell. */
+void job_folder_empty(const JobFolder *folder, const Json *job);
 /* The environment of the job, from nothing. */
 GStrv job_folder_environment(const JobFolder *folder, const Json *job);
 /* Checks the outputs against the job's pins and, only if all are there and right, stores them and adds "outputs"

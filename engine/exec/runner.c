@@ -199,7 +199,7 @@ static bool carry_out(Runner *runner, Json *job, Json *result, GError **error)
                      job_folder_store_outputs(&runner->folder, job, contents, result, error);
     job_folder_store_log(&runner->folder, result);
     /* Still under the lock: nothing may be measured while a large folder is being removed. */
-    path_remove(runner->folder.path, NULL);
+    job_folder_empty(&runner->folder, job);
     json_add_int(result, "wall_ns", monotonic_ns() - start_ns);
     return succeeded;
 }
@@ -227,6 +227,8 @@ int runner_main(const Registry *registry, const char *work, const char *folder)
     /* Being opened first, this takes STEP_CHANNEL_FD, so that a child's own channel never has that number. */
     g_auto(Fd) signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    /* Not "engine": whoever kills the engine by name must leave the runners to end its steps. */
+    prctl(PR_SET_NAME, "step-runner");
     umask(022);
 
     Runner runner = { registry, { work, folder }, signals, .host_lock = -1 };

@@ -3,6 +3,10 @@
 
 #include "engine/base/error.h"
 
+enum {
+    NODE_MAX_WEIGHT = 4000000, /* of a file, and of a list with its vars spliced in */
+};
+
 typedef struct {
     const char *name;   /* as messages show it */
     const char *folder; /* absolute; what the paths in it are relative to */

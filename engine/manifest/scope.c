@@ -64,10 +64,16 @@ GPtrArray *scope_resolve_items(Scope *scope, const Node *node, GError **error)
             g_ptr_array_add(items, (void *)list);
         return g_steal_pointer(&items);
     }
+    size_t weight = 0;
     for (guint i = 0; i < node_length(list); i++) {
         const Node *item = scope_resolve(scope, node_value(list, i), error);
         if (!item)
             return NULL;
+        if ((weight += item->weight) > NODE_MAX_WEIGHT) {
+            fail_at(error, &node->where, "more than the limit of %s values, counting those of vars",
+                    format_count(NODE_MAX_WEIGHT).text);
+            return NULL;
+        }
         if (item->type == NODE_LIST && item != node_value(list, i))
             g_ptr_array_extend(items, item->values, NULL, NULL);
         else

@@ -9,7 +9,6 @@
 enum {
     MAX_FILE_BYTES = 64 << 20,
     MAX_DEPTH = 64,
-    MAX_WEIGHT = 4000000,
 };
 
 typedef struct {
@@ -46,6 +45,20 @@ static Where where_is_byte(const Reader *reader, size_t offset)
     return where;
 }
 
+/* Shell commands are full of what YAML takes for its own syntax. */
+static const char *hint_for(const char *problem)
+{
+    if (g_str_has_prefix(problem, "mapping values are not allowed"))
+        return "; check the indentation, and put quotes round a value that holds ': '";
+    if (g_str_has_prefix(problem, "did not find expected ','"))
+        return "; within { } or [ ], put quotes round a value that holds a comma, a bracket or a brace";
+    if (text_is(problem, "did not find expected key"))
+        return "; check the indentation, and write a command that starts with a quote or a bracket below 'run: |'";
+    if (text_is(problem, "did not find expected comment or line break"))
+        return "; write a command that starts with a quote, a bracket or > below 'run: |'";
+    return "";
+}
+
 static bool advance(Reader *reader, GError **error)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -60,9 +73,9 @@ static bool advance(Reader *reader, GError **error)
     if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
         return fail_at(error, &where, "%s: a tab; YAML is indented with spaces", parser->problem);
     if (!parser->context)
-        return fail_at(error, &where, "%s", parser->problem);
-    return fail_at(error, &where, "%s (%s that starts at line %zu)", parser->problem, parser->context,
-                   parser->context_mark.line + 1);
+        return fail_at(error, &where, "%s%s", parser->problem, hint_for(parser->problem));
+    return fail_at(error, &where, "%s (%s that starts at line %zu)%s", parser->problem, parser->context,
+                   parser->context_mark.line + 1, hint_for(parser->problem));
 }
 
 static const Node *read_node(Reader *reader, int depth, GError **error);
@@ -161,8 +174,9 @@ static bool charge(Reader *reader, size_t weight, int depth, const Where *where,
     reader->weight += weight;
     if (depth > MAX_DEPTH)
         return fail_at(error, where, "nested deeper than the limit of %d levels", MAX_DEPTH);
-    return reader->weight <= MAX_WEIGHT ||
-           fail_at(error, where, "more than the limit of %s values, counting aliases", format_count(MAX_WEIGHT).text);
+    return reader->weight <= NODE_MAX_WEIGHT ||
+           fail_at(error, where, "more than the limit of %s values, counting aliases",
+                   format_count(NODE_MAX_WEIGHT).text);
 }
 
 static const Node *read_node(Reader *reader, int depth, GError **error)

@@ -42,8 +42,9 @@ static bool find_output(const Task *producer, const Reference *reference, const 
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (guint i = 0; i < producer->recipe->outputs->len; i++)
         g_ptr_array_add(known, (void *)task_output(producer, i)->name);
-    g_autofree char *what = g_strdup_printf("output of step '%s',", reference->step->name->text);
-    return fail_unknown(error, &reference->node->where, what, reference->output, known);
+    g_autofree char *suggestion = names_suggest(known, reference->output);
+    return fail_at(error, &reference->node->where, "step '%s' has no output '%s'%s", reference->step->name->text,
+                   reference->output, suggestion);
 }
 
 static bool link_input(Plan *plan, Task *task, Scope *scope, const Node *key, const Node *value, bool gathers,

@@ -62,6 +62,19 @@ static void add_candidate(const char *word, GHashTable *words)
         g_hash_table_add(words, g_strdup(word));
 }
 
+/* The programs in ${CC:-gcc} and {gzip,zstd}. */
+static void add_within_braces(const char *word, GHashTable *words)
+{
+    for (const char *mark = word; (mark = strpbrk(mark, "{,:")); mark++) {
+        bool is_default = *mark == ':' && mark[1] && strchr("-=+", mark[1]);
+        if (!is_default && *mark != ',' && (*mark != '{' || mark > word))
+            continue;
+        const char *start = mark + 1 + is_default;
+        g_autofree char *part = g_strndup(start, strcspn(start, "{},:"));
+        add_candidate(part, words);
+    }
+}
+
 /* Also finds the program in CC=gcc, --with=/a/file and -f/a/file. */
 static void add_word(const char *word, GHashTable *words)
 {
@@ -71,6 +84,8 @@ static void add_word(const char *word, GHashTable *words)
         add_candidate(equals + 1, words);
     if (word[0] == '-' && word[1] && word[2] == '/')
         add_candidate(word + 2, words);
+    if (strchr(word, '{'))
+        add_within_braces(word, words);
 }
 
 static void find_literals(const char *text, int depth, GHashTable *words)

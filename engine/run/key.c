@@ -90,7 +90,7 @@ void key_assign(Run *run, const Task *task, const Json *programs)
     g_autoptr(Json) identity = key_identity(run, task, programs);
     g_autofree char *text = json_print(identity, JSON_CANONICAL);
     g_free(outcome->identity);
-    outcome->identity = g_strdup(text);
+    outcome->identity = g_strdup(text); /* without the room that the text grew into */
     outcome->key = digest_of_text(text);
     if (!task->deterministic || (!run->lock && !run->writes_lock))
         return;
@@ -98,6 +98,10 @@ void key_assign(Run *run, const Task *task, const Json *programs)
     g_autoptr(Json) portable = identity_without_programs(run, task, true);
     outcome->pin_key = json_hash(portable);
     Digest pinned;
-    if (run->lock && lock_key(run->lock, task->id, &pinned))
-        outcome->pin = digest_equal(&pinned, &outcome->pin_key) ? PIN_APPLIES : PIN_OUT_OF_DATE;
+    if (!run->lock || !lock_key(run->lock, task->id, &pinned))
+        return;
+    bool applies = digest_equal(&pinned, &outcome->pin_key);
+    for (guint i = 0; i < task->recipe->outputs->len; i++)
+        applies &= json_has(lock_outputs(run->lock, task->id), task_output(task, i)->name);
+    outcome->pin = applies ? PIN_APPLIES : PIN_OUT_OF_DATE;
 }

@@ -1,5 +1,6 @@
 #include "engine/run/programs.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/plan/words.h"
 
@@ -18,11 +19,21 @@ typedef struct {
     guint generation;
 } Program;
 
+/* What was found with one value of PATH. */
+typedef struct {
+    GHashTable *known; /* Program by mention and name */
+    GStrv folders;
+    Digest fingerprint; /* of the folders, which changes when a name comes or goes */
+    guint generation;   /* in which that was taken */
+    guint changed_in;   /* the last generation in which it was new */
+    bool settled;       /* any later change is sure to show in it */
+} SearchPath;
+
 struct Programs {
     Store *store;
     const char *project;
     const char *const *excluded;
-    GHashTable *by_search_path; /* tables of Program by mention and name */
+    GHashTable *by_search_path; /* SearchPath */
     guint generation;
 };
 
@@ -33,10 +44,18 @@ static void program_free(void *data)
     g_free(program);
 }
 
+static void search_path_free(void *data)
+{
+    SearchPath *search_path = data;
+    g_hash_table_unref(search_path->known);
+    g_strfreev(search_path->folders);
+    g_free(search_path);
+}
+
 Programs *programs_new(Store *store, const char *project, const char *const *excluded)
 {
     Programs *programs = g_new(Programs, 1);
-    GHashTable *tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+    GHashTable *tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, search_path_free);
     *programs = (Programs){ store, project, excluded, tables, .generation = 1 };
     return programs;
 }
@@ -103,22 +122,24 @@ static bool look_at(Programs *programs, Program *program, Mention mention, GErro
 typedef struct {
     Programs *programs;
     const char *search_path;
-    GHashTable *known;
+    const SearchPath *memory;
     Json *found;
 } Search;
 
 static bool add_program(Search *search, const char *name, Mention mention, GError **error)
 {
     g_autofree char *key = g_strconcat((char[]){ (char)mention, '\0' }, name, NULL);
-    Program *program = g_hash_table_lookup(search->known, key);
+    Program *program = g_hash_table_lookup(search->memory->known, key);
     if (!program) {
         program = g_new0(Program, 1);
-        g_hash_table_insert(search->known, g_steal_pointer(&key), program);
+        g_hash_table_insert(search->memory->known, g_steal_pointer(&key), program);
     }
     if (program->generation != search->programs->generation) {
         /* Most words are no program, and searching PATH for them again after every step would cost more than it. */
-        if (!program->path && (program->generation == 0 || strchr(name, '/')))
+        if (program->generation < search->memory->changed_in || strchr(name, '/')) {
+            g_free(program->path);
             program->path = locate(search->programs, name, mention, search->search_path);
+        }
         if (program->path && !look_at(search->programs, program, mention, error))
             return false;
         program->generation = search->programs->generation;
@@ -162,16 +183,46 @@ static bool add_named_by_values(Search *search, const Task *task, GError **error
     return add_all(search, words, AS_VALUE, error);
 }
 
+/* A step may install a program that is new, or that hides one later on PATH. */
+static void look_at_folders(SearchPath *memory, guint generation)
+{
+    int64_t recent_ns = clock_read_ns(CLOCK_REALTIME) - 2 * NS_PER_SECOND;
+    bool settled = true;
+    g_autoptr(Hasher) hasher = hasher_new();
+    for (char **folder = memory->folders; *folder; folder++) {
+        struct stat status = { 0 };
+        stat(*folder, &status);
+        int64_t stamp[] = { (int64_t)status.st_ino, timespec_ns(status.st_ctim) };
+        hasher_add(hasher, stamp, sizeof stamp);
+        settled &= timespec_ns(status.st_ctim) < recent_ns;
+    }
+    Digest fingerprint = hasher_finish(hasher);
+    if (!memory->settled || !digest_equal(&fingerprint, &memory->fingerprint))
+        memory->changed_in = generation;
+    memory->fingerprint = fingerprint;
+    memory->generation = generation;
+    memory->settled = settled;
+}
+
+static const SearchPath *recall(Programs *programs, const char *search_path)
+{
+    SearchPath *memory = g_hash_table_lookup(programs->by_search_path, search_path);
+    if (!memory) {
+        memory = g_new0(SearchPath, 1);
+        memory->known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, program_free);
+        memory->folders = g_strsplit(search_path, ":", -1);
+        g_hash_table_insert(programs->by_search_path, g_strdup(search_path), memory);
+    }
+    if (memory->generation != programs->generation)
+        look_at_folders(memory, programs->generation);
+    return memory;
+}
+
 Json *programs_of_task(Programs *programs, const Task *task, GError **error)
 {
     const char *search_path = programs_search_path(task);
-    GHashTable *known = g_hash_table_lookup(programs->by_search_path, search_path);
-    if (!known) {
-        known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, program_free);
-        g_hash_table_insert(programs->by_search_path, g_strdup(search_path), known);
-    }
     g_autoptr(Json) found = cJSON_CreateObject();
-    Search search = { programs, search_path, known, found };
+    Search search = { programs, search_path, recall(programs, search_path), found };
     bool complete = add_all(&search, task->recipe->programs, AS_DECLARED, error) &&
                     add_all(&search, task->recipe->words, AS_WORD, error) &&
                     (!task_has_command(task) || add_named_by_values(&search, task, error));

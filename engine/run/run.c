@@ -136,7 +136,8 @@ bool run_reuse_result(Run *run, const Task *task, const Json *result)
 {
     const Outcome *outcome = run_outcome(run, task);
     const Json *pins = outcome->pin == PIN_APPLIES ? lock_outputs(run->lock, task->id) : NULL;
-    bool usable = result && run_accept_result(run, task, result);
+    bool usable =
+        result && run_accept_result(run, task, result) && (!outcome->log || store_has(run->store, outcome->log));
     for (guint i = 0; usable && i < task->recipe->outputs->len; i++) {
         Digest pinned;
         usable =

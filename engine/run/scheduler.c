@@ -179,15 +179,25 @@ static bool start_next(Scheduler *scheduler)
     return true;
 }
 
-/* The first program that is no longer what the job's key says, or NULL. */
+/* A file that a command only names may well be one that it writes. */
+static bool must_hold(const Task *task, const Json *program)
+{
+    return json_bool(program, "declared") || (measures(task) && access(json_text(program, "path"), X_OK) == 0);
+}
+
+/* A program that is no longer what the job's key says, by choice one that must hold; or NULL. */
 static const Json *changed_program(const Scheduler *scheduler, const Entry *entry)
 {
     programs_expire(scheduler->run->programs);
     g_autoptr(Json) now = programs_of_task(scheduler->run->programs, entry->task, NULL);
-    json_each (program, entry->programs)
-        if (!text_is(json_text(program, "fingerprint"), json_text(json_get(now, program->string), "fingerprint")))
-            return program;
-    return NULL;
+    const Json *changed = NULL;
+    json_each (program, entry->programs) {
+        if (text_is(json_text(program, "fingerprint"), json_text(json_get(now, program->string), "fingerprint")))
+            continue;
+        if (!changed || must_hold(entry->task, program))
+            changed = program;
+    }
+    return changed;
 }
 
 static void remember(const Scheduler *scheduler, const Task *task, const Json *event, bool reusable)
@@ -216,11 +226,10 @@ static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
         changed ? g_strdup_printf("'%s' changed while the step ran", json_text(changed, "path")) : NULL;
     if (!run_accept_result(scheduler->run, task, event)) {
         finish_failed(scheduler, entry, json_text(event, "error"));
-    } else if (changed && (json_bool(changed, "declared") || measures(task))) {
+    } else if (changed && must_hold(task, changed)) {
         finish_failed(scheduler, entry, change);
     } else {
-        /* A file that a command only names may well be one that it writes. */
-        if (changed)
+        if (changed && task->recipe->cache)
             progress_note(scheduler->progress, task, "%s, so its result is not cached", change);
         remember(scheduler, task, event, !changed);
         finish(scheduler, entry, TASK_RAN);

@@ -50,13 +50,17 @@ static bool is_damage(int status)
     return status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
 }
 
-static void remove_files(const Index *index)
+/* All that the index holds can be found out again, so a damaged one gives way to an empty one. */
+static int start_afresh(Index *index)
 {
+    g_hash_table_remove_all(index->statements);
+    sqlite3_close(index->database);
     static const char *const suffixes[] = { "", "-wal", "-shm" };
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
         g_autofree char *path = g_strconcat(index->path, suffixes[i], NULL);
         unlink(path);
     }
+    return connect_database(index);
 }
 
 static void finalize(void *statement)
@@ -70,11 +74,8 @@ Index *index_open(const char *path, GError **error)
     index->path = g_strdup(path ? path : ":memory:");
     index->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     int status = connect_database(index);
-    if (is_damage(status)) {
-        sqlite3_close(index->database);
-        remove_files(index);
-        status = connect_database(index);
-    }
+    if (is_damage(status))
+        status = start_afresh(index);
     if (status != SQLITE_OK) {
         fail(error, "opening '%s': %s", index->path, sqlite3_errstr(status));
         return NULL;
@@ -94,12 +95,10 @@ void index_free(Index *index)
 
 static void note_write_status(Index *index, int status)
 {
-    if (status == SQLITE_OK || status == SQLITE_DONE || index->write_error)
-        return;
     if (is_damage(status))
-        remove_files(index);
-    fail(&index->write_error, "writing '%s': %s%s", index->path, sqlite3_errstr(status),
-         is_damage(status) ? "; it was removed, so run again" : "");
+        status = start_afresh(index);
+    if (status != SQLITE_OK && status != SQLITE_DONE && !index->write_error)
+        fail(&index->write_error, "writing '%s': %s", index->path, sqlite3_errstr(status));
 }
 
 bool index_flush(Index *index, GError **error)
@@ -145,9 +144,11 @@ static void change(Index *index, const char *sql, const char *types, ...)
         note_write_status(index, sqlite3_exec(index->database, "BEGIN IMMEDIATE", NULL, NULL, NULL));
     va_list values;
     va_start(values, types);
-    g_autoptr(Query) query = bind_query(index, sql, types, values);
+    Query *query = bind_query(index, sql, types, values);
     va_end(values);
-    note_write_status(index, query ? sqlite3_step(query) : sqlite3_errcode(index->database));
+    int status = query ? sqlite3_step(query) : sqlite3_errcode(index->database);
+    sqlite3_reset(query);
+    note_write_status(index, status);
 }
 
 static Json *take_json(Query *row)

@@ -21,7 +21,8 @@ static const struct timespec fixed_times[2] = { { .tv_sec = 946684800 }, { .tv_s
 
 typedef struct {
     Tree *tree;
-    GArray *excluded; /* Stamp */
+    const char *const *excluded_paths;
+    GArray *excluded; /* their Stamps, taken once the root turns out to be a folder */
 } Scan;
 
 static Stamp stamp_of(const struct stat *status)
@@ -33,6 +34,17 @@ static Stamp stamp_of(const struct stat *status)
 static char *path_below(const char *root, const char *path)
 {
     return *root && *path ? g_strconcat(root, "/", path, NULL) : g_strconcat(root, path, NULL);
+}
+
+static void find_excluded(Scan *scan)
+{
+    for (const char *const *path = scan->excluded_paths; path && *path; path++) {
+        struct stat status;
+        if (stat(*path, &status) == 0) {
+            Stamp stamp = stamp_of(&status);
+            g_array_append_val(scan->excluded, stamp);
+        }
+    }
 }
 
 static bool is_excluded(const Scan *scan, const struct stat *status)
@@ -71,6 +83,8 @@ static bool scan_folder(Scan *scan, int parent, const char *name, const char *pa
 {
     if (depth > MAX_DEPTH)
         return fail(error, "'%s' has folders more than %d deep", scan->tree->root, MAX_DEPTH);
+    if (depth == 0)
+        find_excluded(scan);
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(DIR) folder = fd < 0 ? NULL : fdopendir(fd);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -130,14 +144,8 @@ Tree *tree_scan(const char *root, const char *const *excluded, GError **error)
     g_array_set_clear_func(tree->entries, entry_clear);
 
     g_autoptr(GArray) stamps = g_array_new(false, false, sizeof(Stamp));
-    for (const char *const *path = excluded; path && *path; path++) {
-        struct stat status;
-        if (stat(*path, &status) == 0) {
-            Stamp stamp = stamp_of(&status);
-            g_array_append_val(stamps, stamp);
-        }
-    }
-    return scan_entry(&(Scan){ tree, stamps }, AT_FDCWD, root, g_strdup(""), 0, error) ? g_steal_pointer(&tree) : NULL;
+    Scan scan = { tree, excluded, stamps };
+    return scan_entry(&scan, AT_FDCWD, root, g_strdup(""), 0, error) ? g_steal_pointer(&tree) : NULL;
 }
 
 void tree_free(Tree *tree)
