@@ -5,10 +5,12 @@
 
 #include <errno.h>
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
 typedef struct {
     const Run *run;
     const char *folder;
-    Json *outline; /* the steps for RECORD_OUTLINE, or NULL */
+    RecordForm form;
 } Writer;
 
 /* Copies a stored object to SHELF/STEP/AXES/FILE, and notes that path in `described` unless it has one. */
@@ -100,8 +102,8 @@ static void add_outline(Json *outline, Json *taken_step)
     }
 }
 
-/* Each step becomes one line of text at once: a tree for each would take several times the memory. */
-static bool add_step(const Writer *writer, const Task *task, Json *steps, GError **error)
+/* Each step is written as one line at once: a tree for each would take several times the memory. */
+static bool add_step(const Writer *writer, const Task *task, FILE *file, Json *steps, GError **error)
 {
     const Outcome *outcome = run_outcome(writer->run, task);
     g_autoptr(Json) step = cJSON_CreateObject();
@@ -119,10 +121,29 @@ static bool add_step(const Writer *writer, const Task *task, Json *steps, GError
     add_findings(step, outcome);
     add_origins(step, task, outcome);
     g_autofree char *line = json_print(step, JSON_LINE);
-    json_add(steps, NULL, cJSON_CreateRaw(line));
-    if (writer->outline)
-        add_outline(writer->outline, g_steal_pointer(&step));
+    fprintf(file, "%s\n    %s", steps->child ? "," : "", line);
+    if (writer->form == RECORD_OUTLINE)
+        add_outline(steps, g_steal_pointer(&step));
+    else
+        json_add(steps, NULL, cJSON_CreateRaw(line));
     return true;
+}
+
+/* Writes `record` with the steps as its last member, and adds them to it. */
+static bool write_with_steps(const Writer *writer, Json *record, GError **error)
+{
+    g_autofree char *path = g_build_filename(writer->folder, CAMPAIGN_RECORD_FILE, NULL);
+    g_autoptr(FILE) file = fopen(path, "we");
+    if (!file)
+        return fail_errno(error, "writing '%s'", path);
+    Json *steps = json_add_array(record, "steps");
+    g_autofree char *head = json_print(record, JSON_PRETTY);
+    fwrite(head, 1, (size_t)(strrchr(head, ']') - head), file);
+    for (guint i = 0; i < writer->run->tasks->len; i++)
+        if (!add_step(writer, writer->run->tasks->pdata[i], file, steps, error))
+            return false;
+    fputs("\n  ]\n}\n", file);
+    return (!ferror(file) && fclose(g_steal_pointer(&file)) == 0) || fail_errno(error, "writing '%s'", path);
 }
 
 static ShortText format_time(int64_t since_1970_ns, bool compact)
@@ -149,12 +170,7 @@ static Json *fill_folder(const Writer *writer, const char *id, GError **error)
     json_add_bool(record, "interrupted", run->interrupted_by != 0);
     json_add_text(record, "started", format_time(run->started_ns, false).text);
     json_add_int(record, "wall_ns", MAX(0, clock_read_ns(CLOCK_REALTIME) - run->started_ns));
-    Json *steps = json_add_array(record, "steps");
-    for (guint i = 0; i < run->tasks->len; i++)
-        if (!add_step(writer, run->tasks->pdata[i], steps, error))
-            return NULL;
-    g_autofree char *path = g_build_filename(writer->folder, CAMPAIGN_RECORD_FILE, NULL);
-    return json_write_file(path, record, error) ? g_steal_pointer(&record) : NULL;
+    return write_with_steps(writer, record, error) ? g_steal_pointer(&record) : NULL;
 }
 
 static bool point_latest(const char *parent, const char *id, GError **error)
@@ -174,16 +190,13 @@ char *record_write(const Run *run, const char *results, RecordForm form, Json **
     g_autofree char *folder = g_build_filename(parent, id.text, NULL);
     if (!folder_make(draft, error))
         return NULL;
-    g_autoptr(Json) outline = form == RECORD_OUTLINE ? cJSON_CreateArray() : NULL;
-    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft, outline }, id.text, error);
+    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft, form }, id.text, error);
     if (!record || !(rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder))) {
         path_remove(draft, NULL);
         return NULL;
     }
     if (!point_latest(parent, id.text, error))
         return NULL;
-    if (outline)
-        cJSON_ReplaceItemInObjectCaseSensitive(record, "steps", g_steal_pointer(&outline));
     *out_record = g_steal_pointer(&record);
     return g_steal_pointer(&folder);
 }

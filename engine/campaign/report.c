@@ -105,10 +105,11 @@ static void add_ending(View *view, const Campaign *campaign)
     const Json *record = campaign->record;
     g_autofree char *here = g_get_current_dir();
     g_autofree char *relative = path_relative_to(campaign->folder, here);
-    view_paragraph(view, "Status: %s%s, after %s. Campaign: %s", json_text(record, "status"),
-                   json_bool(record, "interrupted") ? " (interrupted; --resume keeps its measurements)" : "",
-                   format_duration(json_number(record, "wall_ns")).text,
+    view_paragraph(view, "Campaign: %s",
                    path_is_within(campaign->folder, here) ? relative + strlen("./") : campaign->folder);
+    view_paragraph(view, "Status: %s%s, after %s.", json_text(record, "status"),
+                   json_bool(record, "interrupted") ? " (interrupted; --resume keeps its measurements)" : "",
+                   format_duration(json_number(record, "wall_ns")).text);
     int count = 0;
     json_each (step, json_get(record, "steps"))
         if (json_has(step, "message") && !text_is(json_text(step, "state"), "skipped"))

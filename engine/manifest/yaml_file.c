@@ -56,6 +56,8 @@ static const char *hint_for(const char *problem)
         return "; check the indentation, and write a command that starts with a quote or a bracket below 'run: |'";
     if (text_is(problem, "did not find expected comment or line break"))
         return "; write a command that starts with a quote, a bracket or > below 'run: |'";
+    if (g_str_has_prefix(problem, "found character that cannot start"))
+        return "; remove a Markdown fence, and put quotes round a value that starts with ` @ or %";
     return "";
 }
 
@@ -72,6 +74,13 @@ static bool advance(Reader *reader, GError **error)
     Where where = where_is(reader, parser->problem_mark);
     if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
         return fail_at(error, &where, "%s: a tab; YAML is indented with spaces", parser->problem);
+    /* Text pasted from a web page; the parser stumbles only on a later line. */
+    const char *hard_space = strstr(reader->bytes, ":\u00a0");
+    if (hard_space && where_is_byte(reader, (size_t)(hard_space - reader->bytes)).line <= where.line) {
+        Where place = where_is_byte(reader, (size_t)(hard_space + 1 - reader->bytes));
+        return fail_at(error, &place, "a no-break space follows the colon; YAML needs a plain one (line %d: %s)",
+                       where.line, parser->problem);
+    }
     if (!parser->context)
         return fail_at(error, &where, "%s%s", parser->problem, hint_for(parser->problem));
     return fail_at(error, &where, "%s (%s that starts at line %zu)%s", parser->problem, parser->context,

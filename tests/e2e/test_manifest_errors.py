@@ -22,6 +22,8 @@ CASES = [
     (HEAD + "^name: n\n", "repeated; it is also at line 2"),
     (HEAD + "steps:\n" + GOOD + "---\n^a: b\n", "a second YAML document"),
     (HEAD + "steps:\n^\ts: {}\n", "a tab"),
+    ("version:^\u00a01\nname: m\n", "no-break space"),
+    ("^```yaml\n" + HEAD, "Markdown fence"),
     (HEAD + "steps: ^*nothing\n", "no anchor"),
     (HEAD + "steps: &self {a: ^*self}\n", "no anchor"),
     (HEAD + "steps:\n  s:\n    run: echo a^: b\n", "put quotes round"),

@@ -109,8 +109,9 @@ def test_a_damaged_snapshot_and_a_lost_log_are_made_again(project: Project) -> N
     project.write("in.txt", "source")
     write_steps(project, s=command("echo said; rev $x > $out", inputs={"x": "./in.txt"}))
     project.run()
-    for text, damage in ((b"source", rewrite), (b"said\n", Path.unlink)):
-        damage(next(project.folder.glob(f".engine/objects/*/{hashlib.sha256(text).hexdigest()}")))
+    objects = {path.read_text(): path for path in project.folder.glob(".engine/objects/*/*")}
+    rewrite(objects["source"])
+    objects["said\n"].unlink()
     project.run()
     assert (project.get("s.out").strip(), project.get("s.log")) == ("ecruos", "said\n")
 
