@@ -1,6 +1,5 @@
 """What the benchmarks share: the built engine, a scratch folder, and the timing of commands side by side."""
 
-import json
 import os
 import shutil
 import statistics
@@ -53,12 +52,6 @@ class Scratch:
         """Writes NAME.yaml with one step of that name."""
         text = f"version: 1\nname: {name}\ninclude: [builtin:tiers]\nsteps:\n  {name}: {step}\n"
         (self.folder / f"{name}.yaml").write_text(text)
-
-    def step_seconds(self, name: str) -> float:
-        """How long the step of NAME.yaml takes by the engine's own record."""
-        (step,) = json.loads(self.run(ENGINE, "run", f"{name}.yaml", "--json"))["steps"]
-        assert step["state"] == "ran"
-        return float(step["wall_ns"]) / 1e9
 
     def generate(self, tier: str) -> None:
         """Leaves fixture.yaml and the repository that it gives, repo.git."""

@@ -1,0 +1,180 @@
+#include "stages/vcs/sizer/ancestry.h"
+
+#include "stages/vcs/sizer/reading.h"
+
+/* An object that a reference, a tag or a commit's parent line points at. */
+typedef struct {
+    git_oid id;
+    git_object_t type; /* GIT_OBJECT_ANY until it is read */
+    bool finished;
+    uint32_t depth; /* the longest chain of objects of its type that starts here */
+    uint32_t size;
+    git_oid tree;          /* of a commit */
+    const char *reference; /* the first that points at it */
+    uint32_t first_link, link_count;
+} Ancestor;
+
+typedef struct {
+    git_odb *odb;
+    Sizes *sizes;
+    GHashTable *ancestors;
+    GPtrArray *links; /* Ancestor: the parents of commits and the targets of tags */
+    GPtrArray *stack;
+    GArray *roots;
+} Walk;
+
+static Ancestor *ancestor_of(Walk *walk, const git_oid *id)
+{
+    Ancestor *ancestor = g_hash_table_lookup(walk->ancestors, id);
+    if (!ancestor) {
+        ancestor = g_new(Ancestor, 1);
+        *ancestor = (Ancestor){ *id, GIT_OBJECT_ANY };
+        g_hash_table_add(walk->ancestors, ancestor);
+    }
+    return ancestor;
+}
+
+/* Consumes the line "KEY ID" if it comes next. */
+static bool take_header(const char **at, const char *end, const char *key, git_oid *out_id)
+{
+    size_t length = strlen(key);
+    if ((size_t)(end - *at) <= length + GIT_OID_HEXSZ || memcmp(*at, key, length) != 0 ||
+        (*at)[length + GIT_OID_HEXSZ] != '\n' || git_oid_fromstrn(out_id, *at + length, GIT_OID_HEXSZ) < 0)
+        return false;
+    *at += length + GIT_OID_HEXSZ + 1;
+    return true;
+}
+
+/* libgit2's own parser is slower, and refuses commits that git accepts. */
+static bool read_links(Walk *walk, Ancestor *ancestor, GError **error)
+{
+    g_autoptr(git_odb_object) object = object_read_as(walk->odb, &ancestor->id, GIT_OBJECT_ANY, error);
+    if (!object)
+        return false;
+    const char *at = git_odb_object_data(object), *end = at + git_odb_object_size(object);
+    ancestor->type = git_odb_object_type(object);
+    ancestor->size = MIN(end - at, UINT32_MAX);
+    ancestor->first_link = walk->links->len;
+    git_oid link;
+    if (ancestor->type == GIT_OBJECT_COMMIT) {
+        if (!take_header(&at, end, "tree ", &ancestor->tree))
+            return fail(error, "commit %s names no tree", git_oid_tostr_s(&ancestor->id));
+        while (take_header(&at, end, "parent ", &link))
+            g_ptr_array_add(walk->links, ancestor_of(walk, &link));
+    } else if (ancestor->type == GIT_OBJECT_TAG) {
+        if (!take_header(&at, end, "object ", &link))
+            return fail(error, "tag %s names no object", git_oid_tostr_s(&ancestor->id));
+        g_ptr_array_add(walk->links, ancestor_of(walk, &link));
+    }
+    ancestor->link_count = walk->links->len - ancestor->first_link;
+    return true;
+}
+
+static void record(Walk *walk, const Ancestor *ancestor)
+{
+    Figure *figures = walk->sizes->figures;
+    if (ancestor->type == GIT_OBJECT_TAG) {
+        figures[SIZE_TAGS].value++;
+        sizes_offer(walk->sizes, SIZE_TAG_DEPTH, ancestor->depth, &ancestor->id, ancestor->reference);
+        return;
+    }
+    Root root = { ancestor->id, ancestor->type };
+    if (ancestor->type == GIT_OBJECT_COMMIT) {
+        figures[SIZE_COMMITS].value++;
+        figures[SIZE_COMMIT_BYTES].value += ancestor->size;
+        figures[SIZE_HISTORY_DEPTH].value = MAX(figures[SIZE_HISTORY_DEPTH].value, ancestor->depth);
+        sizes_offer(walk->sizes, SIZE_MAX_COMMIT_BYTES, ancestor->size, &ancestor->id, ancestor->reference);
+        sizes_offer(walk->sizes, SIZE_MAX_PARENTS, ancestor->link_count, &ancestor->id, ancestor->reference);
+        root = (Root){ ancestor->tree, GIT_OBJECT_TREE, ancestor->id };
+    }
+    root.reference = g_strdup(ancestor->reference);
+    g_array_append_val(walk->roots, root);
+}
+
+static bool finish(Walk *walk, Ancestor *ancestor, GError **error)
+{
+    ancestor->depth = 1;
+    for (uint32_t i = 0; i < ancestor->link_count; i++) {
+        const Ancestor *link = walk->links->pdata[ancestor->first_link + i];
+        if (!link->finished)
+            return fail(error, "object %s is its own ancestor", git_oid_tostr_s(&link->id));
+        if (ancestor->type == GIT_OBJECT_COMMIT && !object_check_type(&link->id, link->type, ancestor->type, error))
+            return false;
+        if (link->type == ancestor->type)
+            ancestor->depth = MAX(ancestor->depth, link->depth + 1);
+    }
+    ancestor->finished = true;
+    record(walk, ancestor);
+    return true;
+}
+
+/* An object is on top of the stack twice: to be read, and again once all that it links to is finished. */
+static bool descend(Walk *walk, Ancestor *start, GError **error)
+{
+    for (g_ptr_array_add(walk->stack, start); walk->stack->len > 0;) {
+        Ancestor *top = walk->stack->pdata[walk->stack->len - 1];
+        if (top->type != GIT_OBJECT_ANY) {
+            g_ptr_array_set_size(walk->stack, (int)walk->stack->len - 1);
+            if (!top->finished && !finish(walk, top, error))
+                return false;
+            continue;
+        }
+        if (!read_links(walk, top, error))
+            return false;
+        for (uint32_t i = top->link_count; i-- > 0;)
+            g_ptr_array_add(walk->stack, walk->links->pdata[top->first_link + i]);
+    }
+    return true;
+}
+
+/* Fills `names` and `targets`, the Ancestor by name. Like git, it passes over a symbolic reference to nothing. */
+static bool list_references(Walk *walk, git_repository *repository, GPtrArray *names, GHashTable *targets,
+                            GError **error)
+{
+    g_autoptr(git_reference_iterator) iterator = NULL;
+    int status = git_reference_iterator_new(&iterator, repository);
+    while (status == 0) {
+        g_autoptr(git_reference) reference = NULL;
+        g_autoptr(git_reference) resolved = NULL;
+        if ((status = git_reference_next(&reference, iterator)) < 0)
+            break;
+        const git_oid *target = git_reference_target(reference);
+        if (!target && git_reference_resolve(&resolved, reference) < 0)
+            continue;
+        char *name = g_strdup(git_reference_name(reference));
+        g_ptr_array_add(names, name);
+        g_hash_table_insert(targets, name, ancestor_of(walk, target ? target : git_reference_target(resolved)));
+    }
+    names_sort(names);
+    return status == GIT_ITEROVER || fail_libgit2(error, "listing the references");
+}
+
+static void root_clear(void *root)
+{
+    g_free(((Root *)root)->reference);
+}
+
+GArray *ancestry_walk(git_repository *repository, git_odb *odb, Sizes *sizes, GError **error)
+{
+    g_autoptr(GHashTable) ancestors = g_hash_table_new_full(oid_key_hash, oid_key_equal, g_free, NULL);
+    g_autoptr(GPtrArray) links = g_ptr_array_new();
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    g_autoptr(GArray) roots = g_array_new(false, false, sizeof(Root));
+    g_array_set_clear_func(roots, root_clear);
+    Walk walk = { odb, sizes, ancestors, links, stack, roots };
+
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) targets = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!list_references(&walk, repository, names, targets, error))
+        return NULL;
+    for (guint i = names->len; i-- > 0;)
+        ((Ancestor *)g_hash_table_lookup(targets, names->pdata[i]))->reference = names->pdata[i];
+    for (guint i = 0; i < names->len; i++) {
+        sizes_count_reference(sizes, names->pdata[i]);
+        if (!descend(&walk, g_hash_table_lookup(targets, names->pdata[i]), error)) {
+            fail_prefix(error, "in the history of %s", (const char *)names->pdata[i]);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&roots);
+}

@@ -1,0 +1,16 @@
+/* The part of a repository above its trees: references, tags and commits. */
+#pragma once
+
+#include "stages/vcs/sizer/sizes.h"
+
+/* A tree or a blob that a commit, a tag or a reference leads to. */
+typedef struct {
+    git_oid id;
+    git_object_t type;
+    git_oid commit;  /* zero if no commit leads to it */
+    char *reference; /* that points at the commit, or else at the object itself; may be NULL */
+} Root;
+
+/* Fills in their figures, and returns the array of Root, parents before children; or NULL. Neither depends on how the
+ * repository is packed. */
+GArray *ancestry_walk(git_repository *repository, git_odb *odb, Sizes *sizes, GError **error);

@@ -1,0 +1,206 @@
+/* Each thread goes through all the roots, from a start of its own. Among roots, and among the entries of a tree, it
+ * puts off what another thread has claimed; what is still unknown when it comes back, it measures too. So no thread
+ * waits, and all of them share even a single commit. Only the first to finish an object counts it. */
+#include "stages/vcs/sizer/checkouts.h"
+
+#include "engine/base/parallel.h"
+#include "stages/vcs/sizer/reading.h"
+#include "stages/vcs/sizer/tree_entries.h"
+
+enum {
+    MAX_NESTING = 4096,
+    RECENT_RECORDS = 1 << 15,
+};
+
+typedef struct {
+    const char *path;
+    const GArray *roots;
+    size_t threads;
+    Extents *extents;
+    GMutex sizes_mutex;
+    Sizes *sizes;
+} Survey;
+
+/* One thread's own. */
+typedef struct {
+    Extents *extents;
+    git_odb *odb;
+    int nesting;
+    uint64_t sums[SIZE_METRIC_COUNT];
+    ExtentRecord *recent[RECENT_RECORDS]; /* spares most look-ups the shared table and its locks */
+} Surveyor;
+
+typedef enum {
+    VISIT_FAILED,
+    VISIT_PUT_OFF,
+    VISIT_DONE,
+} Visit;
+
+static Visit visit(Surveyor *surveyor, const git_oid *id, git_object_t type, bool insist, Extent *out_extent,
+                   GError **error);
+
+static uint32_t add_32(uint32_t a, uint64_t b)
+{
+    return MIN(a + b, UINT32_MAX);
+}
+
+static void fold(Extent *tree, const TreeEntries *entry, const Extent *below)
+{
+    uint32_t path_bytes = add_32(below->path_bytes + (below->path_bytes > 0), entry->name_length);
+    tree->path_bytes = MAX(tree->path_bytes, path_bytes);
+    tree->depth = MAX(tree->depth, below->depth + 1);
+    tree->most_entries = MAX(tree->most_entries, below->most_entries);
+    tree->largest_blob = MAX(tree->largest_blob, below->largest_blob);
+    uint64_t bytes = 0;
+    if (entry->file_type == GIT_FILEMODE_TREE) {
+        tree->folders = add_32(tree->folders, below->folders);
+        tree->files = add_32(tree->files, below->files);
+        tree->links = add_32(tree->links, below->links);
+        tree->submodules = add_32(tree->submodules, below->submodules);
+        bytes = below->bytes;
+    } else if (entry->file_type == GIT_FILEMODE_LINK) {
+        tree->links = add_32(tree->links, 1);
+    } else if (entry->file_type == GIT_FILEMODE_COMMIT) {
+        tree->submodules = add_32(tree->submodules, 1);
+    } else {
+        tree->files = add_32(tree->files, 1);
+        bytes = below->largest_blob;
+    }
+    if (__builtin_add_overflow(tree->bytes, bytes, &tree->bytes))
+        tree->bytes = UINT64_MAX;
+}
+
+static Visit fold_entry(Surveyor *surveyor, const TreeEntries *entry, bool insist, Extent *tree, GError **error)
+{
+    Extent below = { 0 };
+    git_object_t type = tree_entries_type(entry);
+    Visit outcome = type == GIT_OBJECT_COMMIT ? VISIT_DONE : visit(surveyor, entry->id, type, insist, &below, error);
+    if (outcome == VISIT_DONE)
+        fold(tree, entry, &below);
+    return outcome;
+}
+
+static bool fold_entries(Surveyor *surveyor, git_odb_object *tree, Extent *extent, uint32_t *out_count, GError **error)
+{
+    g_autoptr(GArray) put_off = NULL;
+    TreeEntries entries = tree_entries_of(tree);
+    for (*out_count = 0; tree_entries_advance(&entries); ++*out_count) {
+        Visit outcome = fold_entry(surveyor, &entries, false, extent, error);
+        if (outcome == VISIT_FAILED)
+            return false;
+        if (outcome == VISIT_PUT_OFF)
+            put_off = g_array_append_val(put_off ? put_off : g_array_new(false, false, sizeof entries), entries);
+    }
+    if (entries.next != entries.end)
+        return fail(error, "entry %u of tree %s is malformed", *out_count + 1,
+                    git_oid_tostr_s(git_odb_object_id(tree)));
+    for (guint i = 0; put_off && i < put_off->len; i++)
+        if (fold_entry(surveyor, &g_array_index(put_off, TreeEntries, i), true, extent, error) == VISIT_FAILED)
+            return false;
+    return true;
+}
+
+static bool fail_nesting(GError **error)
+{
+    return fail(error, "its trees are nested more than %d deep", MAX_NESTING);
+}
+
+static bool measure_tree(Surveyor *surveyor, ExtentRecord *record, Extent *out_extent, GError **error)
+{
+    if (surveyor->nesting > MAX_NESTING)
+        return fail_nesting(error);
+    g_autoptr(git_odb_object) tree = object_read_as(surveyor->odb, &record->id, GIT_OBJECT_TREE, error);
+    *out_extent = (Extent){ .folders = 1 };
+    uint32_t count;
+    surveyor->nesting++;
+    if (!tree || !fold_entries(surveyor, tree, out_extent, &count, error))
+        return false;
+    surveyor->nesting--;
+    /* The first test misses what was reached in parts, and the answer must not depend on the order. */
+    if (out_extent->depth > MAX_NESTING)
+        return fail_nesting(error);
+    out_extent->most_entries = MAX(out_extent->most_entries, count);
+    if (extent_record_set(record, out_extent)) {
+        surveyor->sums[SIZE_TREES]++;
+        surveyor->sums[SIZE_TREE_BYTES] += git_odb_object_size(tree);
+        surveyor->sums[SIZE_TREE_ENTRIES] += count;
+    }
+    return true;
+}
+
+static bool measure_blob(Surveyor *surveyor, ExtentRecord *record, Extent *out_extent, GError **error)
+{
+    size_t size;
+    git_object_t type;
+    if (git_odb_read_header(&size, &type, surveyor->odb, &record->id) < 0)
+        return fail_libgit2(error, "reading blob %s", git_oid_tostr_s(&record->id));
+    *out_extent = (Extent){ .largest_blob = MIN(size, UINT32_MAX) };
+    if (extent_record_set(record, out_extent)) {
+        surveyor->sums[SIZE_BLOBS]++;
+        surveyor->sums[SIZE_BLOB_BYTES] += out_extent->largest_blob;
+    }
+    return object_check_type(&record->id, type, GIT_OBJECT_BLOB, error);
+}
+
+static Visit visit(Surveyor *surveyor, const git_oid *id, git_object_t type, bool insist, Extent *out_extent,
+                   GError **error)
+{
+    bool is_new = false;
+    ExtentRecord **recent = &surveyor->recent[(id->id[0] << 8 | id->id[1]) % RECENT_RECORDS];
+    if (!*recent || memcmp(&(*recent)->id, id, sizeof *id) != 0)
+        *recent = extents_claim(surveyor->extents, id, type, &is_new);
+    ExtentRecord *record = *recent;
+    if (record->type != type) {
+        fail(error, "object %s is referred to both as a tree and as a blob", git_oid_tostr_s(id));
+        return VISIT_FAILED;
+    }
+    if (record->state == EXTENT_KNOWN) {
+        *out_extent = record->extent;
+        return VISIT_DONE;
+    }
+    if (!is_new && !insist)
+        return VISIT_PUT_OFF;
+    bool measured = (type == GIT_OBJECT_TREE ? measure_tree : measure_blob)(surveyor, record, out_extent, error);
+    return measured ? VISIT_DONE : VISIT_FAILED;
+}
+
+static bool visit_roots(Surveyor *surveyor, const GArray *roots, size_t start, bool insist, GError **error)
+{
+    for (size_t i = 0; i < roots->len; i++) {
+        const Root *root = &g_array_index(roots, Root, (start + i) % roots->len);
+        Extent extent;
+        if (visit(surveyor, &root->id, root->type, insist, &extent, error) != VISIT_FAILED)
+            continue;
+        if (!git_oid_is_zero(&root->commit))
+            fail_prefix(error, "in commit %s", git_oid_tostr_s(&root->commit));
+        return false;
+    }
+    return true;
+}
+
+static bool survey_from(size_t thread, void *data, GError **error)
+{
+    Survey *survey = data;
+    /* An object database lets in one thread at a time, so each has its own. */
+    g_autoptr(git_repository) repository = repository_open(survey->path, error);
+    g_autoptr(git_odb) odb = repository ? objects_of(repository, error) : NULL;
+    g_autofree Surveyor *surveyor = g_new0(Surveyor, 1);
+    surveyor->extents = survey->extents;
+    surveyor->odb = odb;
+    size_t start = thread * survey->roots->len / survey->threads;
+    if (!odb || !visit_roots(surveyor, survey->roots, start, false, error) ||
+        !visit_roots(surveyor, survey->roots, start, true, error))
+        return false;
+    g_mutex_lock(&survey->sizes_mutex);
+    for (size_t i = 0; i < SIZE_METRIC_COUNT; i++)
+        survey->sizes->figures[i].value += surveyor->sums[i];
+    g_mutex_unlock(&survey->sizes_mutex);
+    return true;
+}
+
+Extents *checkouts_measure(const char *path, const GArray *roots, int threads, Sizes *sizes, GError **error)
+{
+    g_autoptr(Extents) extents = extents_new();
+    Survey survey = { path, roots, threads, extents, .sizes = sizes };
+    return parallel_for(threads, threads, survey_from, &survey, error) ? g_steal_pointer(&extents) : NULL;
+}
