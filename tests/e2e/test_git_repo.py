@@ -101,7 +101,7 @@ def test_a_repository_is_what_its_recipe_says(project: Project, recipe: Json) ->
     "tier, spec, manifest",
     [
         ("fresh", "6186b421e41afdbf", "27344164fac5c322"),
-        ("default", "4255df4406b95fa8", "8bd31f36ded505c4"),
+        ("default", "4255df4406b95fa8", "642b40d564c34dff"),
     ],
 )
 def test_the_shipped_tiers_keep_the_identity_that_locks_pin(
@@ -123,7 +123,7 @@ def test_the_thread_count_changes_no_byte(project: Project) -> None:
 def test_the_most_edited_file_has_a_history_to_blame(project: Project) -> None:
     repository = generate(project, "default")
     ((hot, edits),) = collections.Counter(repository.lines("log", "--format=", "--name-only")).most_common(1)
-    assert edits > 50
+    assert edits > 100
     assert len({line.split()[0] for line in repository.lines("blame", "main", "--", hot)}) > 50
 
 

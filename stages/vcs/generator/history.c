@@ -17,8 +17,8 @@ static void swap(uint32_t *a, uint32_t *b)
     *b = first;
 }
 
-/* Half of all edits follow Zipf's law and the rest fall anywhere. A partial shuffle, undone afterwards, keeps the
- * files of one commit distinct. */
+/* Half of all edits follow Zipf's law and the rest fall anywhere. A drawn file moves to the end of the ranking
+ * until the commit is complete, so that it is not drawn twice. */
 static void plan_commit(Planner *planner, uint32_t commit)
 {
     const Tier *tier = planner->tier;
@@ -26,13 +26,14 @@ static void plan_commit(Planner *planner, uint32_t commit)
     for (uint32_t i = 0; i < tier->changes; i++) {
         uint32_t left = tier->files - i;
         bool by_rank = splitmix_below(&random, 2);
-        planner->drawn[i] = i + (by_rank ? splitmix_log_uniform(&random, 1, left) - 1 : splitmix_below(&random, left));
-        swap(&planner->ranking[i], &planner->ranking[planner->drawn[i]]);
-        Version version = { planner->ranking[i], ++planner->revisions[planner->ranking[i]] };
+        planner->drawn[i] = by_rank ? splitmix_log_uniform(&random, 1, left) - 1 : splitmix_below(&random, left);
+        uint32_t file = planner->ranking[planner->drawn[i]];
+        swap(&planner->ranking[left - 1], &planner->ranking[planner->drawn[i]]);
+        Version version = { file, ++planner->revisions[file] };
         g_array_append_val(planner->versions, version);
     }
     for (uint32_t i = tier->changes; i-- > 0;)
-        swap(&planner->ranking[i], &planner->ranking[planner->drawn[i]]);
+        swap(&planner->ranking[tier->files - 1 - i], &planner->ranking[planner->drawn[i]]);
 }
 
 static void plan_branch(Planner *planner, uint32_t branch)

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    const char *path;
+    const char *common_folder;
     const GArray *roots;
     size_t threads;
     Extents *extents;
@@ -181,9 +181,7 @@ static bool visit_roots(Surveyor *surveyor, const GArray *roots, size_t start, b
 static bool survey_from(size_t thread, void *data, GError **error)
 {
     Survey *survey = data;
-    /* An object database lets in one thread at a time, so each has its own. */
-    g_autoptr(git_repository) repository = repository_open(survey->path, error);
-    g_autoptr(git_odb) odb = repository ? objects_of(repository, error) : NULL;
+    g_autoptr(git_odb) odb = objects_open(survey->common_folder, thread, error);
     g_autofree Surveyor *surveyor = g_new0(Surveyor, 1);
     surveyor->extents = survey->extents;
     surveyor->odb = odb;
@@ -198,9 +196,9 @@ static bool survey_from(size_t thread, void *data, GError **error)
     return true;
 }
 
-Extents *checkouts_measure(const char *path, const GArray *roots, int threads, Sizes *sizes, GError **error)
+Extents *checkouts_measure(const char *common_folder, const GArray *roots, int threads, Sizes *sizes, GError **error)
 {
     g_autoptr(Extents) extents = extents_new();
-    Survey survey = { path, roots, threads, extents, .sizes = sizes };
+    Survey survey = { common_folder, roots, threads, extents, .sizes = sizes };
     return parallel_for(threads, threads, survey_from, &survey, error) ? g_steal_pointer(&extents) : NULL;
 }

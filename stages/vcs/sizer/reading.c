@@ -29,10 +29,13 @@ git_odb_object *object_read_as(git_odb *odb, const git_oid *id, git_object_t typ
     return object_check_type(id, git_odb_object_type(object), type, error) ? g_steal_pointer(&object) : NULL;
 }
 
-git_odb *objects_of(git_repository *repository, GError **error)
+git_odb *objects_open(const char *common_folder, size_t reader, GError **error)
 {
+    /* libgit2 shares a pack, with its locks and its cache of delta bases, among all who spell its path alike. */
+    g_autofree char *slashes = g_strnfill(reader + 1, '/');
+    g_autofree char *path = g_strconcat(common_folder, slashes, "objects", NULL);
     git_odb *odb = NULL;
-    if (git_repository_odb(&odb, repository) < 0)
+    if (git_odb_open(&odb, path) < 0)
         fail_libgit2(error, "opening the repository's objects");
     return odb;
 }

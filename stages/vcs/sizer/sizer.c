@@ -36,10 +36,10 @@ static bool is_partial_clone(git_repository *repository)
 
 static bool measure(git_repository *repository, int threads, Sizes *sizes, GError **error)
 {
-    g_autoptr(git_odb) odb = objects_of(repository, error);
+    const char *folder = git_repository_commondir(repository);
+    g_autoptr(git_odb) odb = objects_open(folder, 0, error);
     g_autoptr(GArray) roots = odb ? ancestry_walk(repository, odb, sizes, error) : NULL;
-    g_autoptr(Extents) extents =
-        roots ? checkouts_measure(git_repository_path(repository), roots, threads, sizes, error) : NULL;
+    g_autoptr(Extents) extents = roots ? checkouts_measure(folder, roots, threads, sizes, error) : NULL;
     return extents && witnesses_find(odb, roots, extents, sizes, error);
 }
 
