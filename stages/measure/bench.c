@@ -43,6 +43,11 @@ static void add_design(Json *header, const Step *step, const Bench *bench)
     json_add_int(header, "seed", json_has(fields, "seed") ? json_int(fields, "seed") : g_random_int());
     json_add_number(header, "runs", policy ? (double)calibration_rounds(policy, pairs) : json_number(fields, "runs"));
     json_add_int(header, "warmup", json_int(fields, "warmup"));
+    Json *metrics = json_add_array(header, "metrics");
+    for (size_t i = 0; i < STANDARD_METRICS; i++)
+        metric_add(metrics, &standard_metrics[i]);
+    json_add_all(metrics, bench->metrics);
+    json_add_copy(header, "judge", json_get(fields, "judge"));
 }
 
 static Json *header_new(const Step *step, const Bench *bench)

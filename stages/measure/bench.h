@@ -6,7 +6,8 @@
 #pragma once
 
 #include "engine/step.h"
-#include "stages/measure/launch.h"
+#include "stages/measure/metric.h"
+#include "stages/measure/sample.h"
 
 /* Ends the field table of such a kind, before its { 0 }. */
 /* clang-format off */
@@ -16,6 +17,8 @@
     { "budget", FIELD_DURATION, "How long a cell may take, unless a verdict needs more rounds.", .fallback = "10s" }, \
     { "warmup", FIELD_INT, "Rounds before the first that counts.", .fallback = "1", .max = 1000000 }, \
     { "seed", FIELD_INT, "Decides the order within each round; by default a new one each time." }, \
+    { "judge", FIELD_LIST, "The metrics that get verdicts.", .fallback = "wall", \
+      .element = &(const Field){ "metric", FIELD_TEXT } }, \
     { "run_timeout", FIELD_DURATION, "A run that takes longer is killed, and fails its cell.", .fallback = "1h", \
       .min = 1 }
 /* clang-format on */
@@ -46,21 +49,6 @@ typedef struct {
     void *state;        /* the kind's */
 } Arm;
 
-typedef enum {
-    ORACLE_NONE, /* there is none, or it could not read; never a pass */
-    ORACLE_PASSED,
-    ORACLE_FAILED,
-} OracleResult;
-
-/* Starts zeroed. The loop frees the texts. */
-typedef struct {
-    Usage usage;
-    char *error; /* the timed command ended wrongly: this is no sample, and the arm runs no more of this cell */
-    OracleResult oracle;
-    const char *oracle_reader; /* static */
-    char *oracle_note;         /* why it failed or could not read */
-} Sample;
-
 typedef struct {
     const BenchCell *cells;
     size_t cell_count;
@@ -69,6 +57,7 @@ typedef struct {
     /* Optional; copied onto every row. A calibration holds only for the same "fixture_spec_sha256" and
      * "fixture_manifest_sha256" among them, and the same inputs. */
     const Json *facts;
+    const Json *metrics; /* optional: an array (metric_add) of those that it gives besides the standard ones */
     void *data;
 
     /* Optional. Why the subject cannot run the cell, or NULL. A subject that can run none gets no arms. */

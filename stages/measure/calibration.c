@@ -76,7 +76,7 @@ static void add_subject(const Measurement *rows, size_t subject, const Json *pol
         const Entrant *entrant = measurement_entrant(rows, cell, subject);
         if (entrant->skip_reason)
             continue;
-        double floor = expm1(entrant_floor(entrant));
+        double floor = expm1(entrant_floor(entrant, METRIC_WALL));
         json_add_number(by_cell, name_at(rows->cells, cell), floor);
         if (!isnan(floor))
             g_array_append_val(floors, floor);
@@ -104,8 +104,8 @@ static double count_held_out_claims(const Measurement *rows)
         Verdict verdict;
         if (entrant->skip_reason)
             continue;
-        if (entrant->failure ||
-            !stats_held_out(values_of(entrant->own.wall_ns), values_of(entrant->twin.wall_ns), pairs, &verdict))
+        if (entrant->failure || !stats_held_out(series_values(&entrant->own, METRIC_WALL),
+                                                series_values(&entrant->twin, METRIC_WALL), pairs, &verdict))
             return NAN;
         claims += verdict == VERDICT_FASTER || verdict == VERDICT_SLOWER;
     }

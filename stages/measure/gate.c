@@ -12,7 +12,7 @@ enum {
 static const Field require_fields[] = {
     { "evidence_class", FIELD_LIST, "The classes to accept; a quiet host also meets " CLASS_SHARED ".",
       .element = &(const Field){ "evidence class", FIELD_CHOICE, .choices = evidence_classes } },
-    { "max_regression", FIELD_PERCENT, "Each subject's whole interval must lie within this much above the baseline." },
+    { "max_regression", FIELD_PERCENT, "Each comparison's whole interval must be at most this much worse." },
     { 0 },
 };
 
@@ -105,17 +105,21 @@ static void limit_regression(Gate *gate, const char *id, const Json *comparison)
     double limit = json_number(gate->require, "max_regression");
     double low = cJSON_GetNumberValue(cJSON_GetArrayItem(interval, 0)) - 1;
     double high = cJSON_GetNumberValue(cJSON_GetArrayItem(interval, 1)) - 1;
+    bool falls = text_is(json_text(comparison, "better"), "higher");
+    double least_loss = falls ? -high : low, most_loss = falls ? -low : high;
     gate->comparisons++;
-    if (high <= limit)
+    if (most_loss <= limit)
         return;
-    g_autofree char *pair = g_strdup_printf("%s against %s in %s", json_text(comparison, "subject"),
-                                            json_text(comparison, "baseline"), json_text(comparison, "cell"));
+    g_autofree char *pair = g_strdup_printf("the %s of %s against %s in %s", json_text(comparison, "metric"),
+                                            json_text(comparison, "subject"), json_text(comparison, "baseline"),
+                                            json_text(comparison, "cell"));
     if (isnan(high))
         refuse(gate, id, "%s is unresolved (%s), so nothing shows it within %s", pair, json_text(comparison, "reason"),
                format_percent(limit).text);
     else
-        refuse(gate, id, "%s %s: the change is between %+.1f%% and %+.1f%%, and at most %s is allowed", pair,
-               low > limit ? "has regressed" : "is unresolved", low * 100, high * 100, format_percent(limit).text);
+        refuse(gate, id, "%s %s: the change is between %+.1f%% and %+.1f%%, and it may be at most %s worse", pair,
+               least_loss > limit ? "has regressed" : "is unresolved", low * 100, high * 100,
+               format_percent(limit).text);
 }
 
 static void apply_requirements(Gate *gate, const char *id, const Json *summary)

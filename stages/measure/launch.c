@@ -1,12 +1,19 @@
 #include "stages/measure/launch.h"
 
 #include "engine/base/channel.h"
+#include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/base/process.h"
 #include "stages/measure/launcher/protocol.h"
 
 #include <sys/socket.h>
 #include <sys/wait.h>
+
+enum {
+    KIB = 1024,
+    BLOCK_BYTES = 512,
+    MAX_STATUS_BYTES = 1 << 20,
+};
 
 struct Launcher {
     pid_t pid;
@@ -27,6 +34,22 @@ void launcher_free(Launcher *launcher)
     fd_clear(&launcher->channel);
     TEMP_FAILURE_RETRY(waitpid(launcher->pid, NULL, 0));
     g_free(launcher);
+}
+
+bool launcher_pin(Launcher *launcher, const cpu_set_t *cpus, GError **error)
+{
+    cpu_set_t granted;
+    return (sched_setaffinity(launcher->pid, sizeof *cpus, cpus) == 0 &&
+            sched_getaffinity(launcher->pid, sizeof granted, &granted) == 0 && CPU_EQUAL(cpus, &granted)) ||
+           fail(error, "this host does not have, or does not allow, all of those processors");
+}
+
+int64_t launcher_memory_floor(const Launcher *launcher)
+{
+    g_autofree char *status =
+        file_read(format_short("/proc/%d/status", launcher->pid).text, MAX_STATUS_BYTES, NULL, NULL);
+    const char *line = status ? strstr(status, "VmHWM:") : NULL;
+    return line ? g_ascii_strtoll(line + strlen("VmHWM:"), NULL, 10) * KIB : 0;
 }
 
 static uint32_t append_texts(GString *message, char *const *texts)
@@ -61,9 +84,31 @@ bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GE
     if (reply.cause)
         return fail(error, "cannot %s '%s': %s", reply.faulty_text == LAUNCH_PROGRAM ? "run" : "open",
                     fixed[reply.faulty_text], g_strerror(reply.cause));
-    *out_usage =
-        (Usage){ reply.wall_ns, reply.user_ns, reply.system_ns, reply.max_rss_bytes, reply.status, reply.timed_out };
+    *out_usage = usage_from(&reply.resources);
+    out_usage->wall_ns = reply.wall_ns;
+    out_usage->status = reply.status;
+    out_usage->timed_out = reply.timed_out;
     return true;
+}
+
+static int64_t timeval_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+Usage usage_from(const struct rusage *resources)
+{
+    return (Usage){
+        .user_ns = timeval_ns(resources->ru_utime),
+        .system_ns = timeval_ns(resources->ru_stime),
+        .max_rss_bytes = resources->ru_maxrss * KIB,
+        .minor_faults = resources->ru_minflt,
+        .major_faults = resources->ru_majflt,
+        .voluntary_switches = resources->ru_nvcsw,
+        .involuntary_switches = resources->ru_nivcsw,
+        .read_bytes = resources->ru_inblock * BLOCK_BYTES,
+        .written_bytes = resources->ru_oublock * BLOCK_BYTES,
+    };
 }
 
 void usage_add(Usage *sum, const Usage *part)
@@ -72,6 +117,12 @@ void usage_add(Usage *sum, const Usage *part)
     sum->user_ns += part->user_ns;
     sum->system_ns += part->system_ns;
     sum->max_rss_bytes = MAX(sum->max_rss_bytes, part->max_rss_bytes);
+    sum->minor_faults += part->minor_faults;
+    sum->major_faults += part->major_faults;
+    sum->voluntary_switches += part->voluntary_switches;
+    sum->involuntary_switches += part->involuntary_switches;
+    sum->read_bytes += part->read_bytes;
+    sum->written_bytes += part->written_bytes;
     sum->status = part->status;
     sum->timed_out |= part->timed_out;
 }

@@ -4,6 +4,9 @@
 
 #include "engine/base/text.h"
 
+#include <sched.h>
+#include <sys/resource.h>
+
 typedef struct {
     const char *program; /* a path; nothing is searched */
     char *const *arguments;
@@ -19,7 +22,10 @@ typedef struct {
     int64_t wall_ns;
     int64_t user_ns, system_ns;
     int64_t max_rss_bytes;
-    int status; /* as wait() gives it */
+    int64_t minor_faults, major_faults;
+    int64_t voluntary_switches, involuntary_switches;
+    int64_t read_bytes, written_bytes; /* from and to storage, not the page cache */
+    int status;                        /* as wait() gives it */
     bool timed_out;
 } Usage;
 
@@ -30,10 +36,17 @@ Launcher *launcher_new(GError **error);
 void launcher_free(Launcher *launcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Launcher, launcher_free)
 
+/* Confines all that it starts from now on to these processors. Fails unless it gets every one of them. */
+bool launcher_pin(Launcher *launcher, const cpu_set_t *cpus, GError **error);
+/* The launcher's own peak memory. A child's figure that is no higher means only "at most". */
+int64_t launcher_memory_floor(const Launcher *launcher);
+
 /* Fails only if the process could not be started; how it ended is in `out_usage`. */
 bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GError **error);
 
-/* For a run that is several processes: adds the times, and keeps the largest memory and the last status. */
+/* All but the wall time and the status. */
+Usage usage_from(const struct rusage *resources);
+/* For a run that is several processes: adds the times and counts, and keeps the largest memory and the last status. */
 void usage_add(Usage *sum, const Usage *part);
 /* "exit status 1", "killed by SIGSEGV" or "timed out". */
 ShortText usage_describe_end(const Usage *usage);

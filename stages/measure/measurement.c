@@ -4,7 +4,7 @@
 #include "stages/measure/rows.h"
 
 enum {
-    MAX_ENTRANTS = 100000,
+    MAX_COLUMNS = 2000000,
 };
 
 Measurement *measurement_new(void)
@@ -13,6 +13,9 @@ Measurement *measurement_new(void)
     *measurement = (Measurement){
         .cells = g_ptr_array_new(),
         .subjects = g_ptr_array_new(),
+        .metrics = g_ptr_array_new(),
+        .judged = g_array_new(false, false, sizeof(size_t)),
+        .metric_numbers = g_hash_table_new(g_str_hash, g_str_equal),
         .probes = cJSON_CreateArray(),
         .loads = g_array_new(false, false, sizeof(double)),
         .cell_numbers = g_hash_table_new(g_str_hash, g_str_equal),
@@ -27,28 +30,13 @@ static size_t entrant_count(const Measurement *measurement)
     return (size_t)measurement->cells->len * measurement->subjects->len;
 }
 
-static Series series_new(void)
-{
-    return (Series){ g_array_new(false, false, sizeof(double)), g_array_new(false, false, sizeof(double)) };
-}
-
-static void series_clear(Series *series)
-{
-    g_array_unref(series->wall_ns);
-    g_array_unref(series->cpu_ns);
-}
-
 void measurement_free(Measurement *measurement)
 {
-    for (size_t i = 0; measurement->entrants && i < entrant_count(measurement); i++) {
-        Entrant *entrant = &measurement->entrants[i];
-        series_clear(&entrant->own);
-        series_clear(&entrant->twin);
-        g_free(entrant->skip_reason);
-        g_free(entrant->failure);
-        g_free(entrant->oracle_reader);
-        g_free(entrant->oracle_note);
-    }
+    for (size_t i = 0; measurement->entrants && i < entrant_count(measurement); i++)
+        entrant_clear(&measurement->entrants[i]);
+    g_hash_table_unref(measurement->metric_numbers);
+    g_ptr_array_unref(measurement->metrics);
+    g_array_unref(measurement->judged);
     g_free(measurement->entrants);
     g_hash_table_unref(measurement->cell_numbers);
     g_hash_table_unref(measurement->subject_numbers);
@@ -71,6 +59,27 @@ static bool number_names(const Json *list, const char *noun, GPtrArray *items, G
     return items->len > 0 || fail(error, "there is no %s", noun);
 }
 
+static bool take_metrics(Measurement *measurement, const Json *header, GError **error)
+{
+    if (!number_names(json_get(header, "metrics"), "metric", measurement->metrics, measurement->metric_numbers, error))
+        return false;
+    for (size_t i = 0; i < STANDARD_METRICS; i++)
+        if (i >= measurement->metrics->len || !text_is(name_at(measurement->metrics, i), standard_metrics[i].name))
+            return fail(error, "the metric '%s' is missing", standard_metrics[i].name);
+    json_each (name, json_get(header, "judge")) {
+        size_t number = GPOINTER_TO_UINT(g_hash_table_lookup(measurement->metric_numbers, name->valuestring));
+        if (number == 0) {
+            g_autoptr(GPtrArray) known = g_ptr_array_new();
+            for (guint i = 0; i < measurement->metrics->len; i++)
+                g_ptr_array_add(known, (void *)name_at(measurement->metrics, i));
+            g_autofree char *suggestion = names_suggest(known, name->valuestring);
+            return fail(error, "'judge' names '%s', which is not measured%s", name->valuestring, suggestion);
+        }
+        g_array_append_vals(measurement->judged, &(size_t){ number - 1 }, 1);
+    }
+    return measurement->judged->len > 0 || fail(error, "'judge' names no metric");
+}
+
 static bool take_header(Measurement *measurement, const Json *row, GError **error)
 {
     const Json *header = measurement->header = cJSON_Duplicate(row, true);
@@ -83,11 +92,13 @@ static bool take_header(Measurement *measurement, const Json *row, GError **erro
         if (g_hash_table_contains(measurement->subject_numbers, twin))
             return fail(error, "'%s' is the name of a twin, which every subject gets; give that subject another", twin);
     }
-    if (entrant_count(measurement) > MAX_ENTRANTS)
-        return fail(error, "cells times subjects pass the limit of %d", MAX_ENTRANTS);
+    if (!take_metrics(measurement, header, error))
+        return false;
+    if (entrant_count(measurement) * measurement->metrics->len > MAX_COLUMNS)
+        return fail(error, "cells times subjects times metrics pass the limit of %s", format_count(MAX_COLUMNS).text);
     measurement->entrants = g_new(Entrant, entrant_count(measurement));
     for (size_t i = 0; i < entrant_count(measurement); i++)
-        measurement->entrants[i] = (Entrant){ series_new(), series_new() };
+        entrant_init(&measurement->entrants[i], measurement->metrics->len);
     return true;
 }
 
@@ -113,42 +124,16 @@ static bool check_order(Measurement *measurement, const Json *row, size_t cell, 
     return in_order || fail(error, "the run is not where the seed puts it");
 }
 
-static void note_oracle(Entrant *entrant, const Json *row)
-{
-    const char *note = json_text(row, "oracle_note");
-    if (json_has(row, "error"))
-        entrant->failure = g_strdup(json_text(row, "error"));
-    else if (cJSON_IsFalse(json_get(row, "oracle_ok")))
-        entrant->failure = g_strconcat("the oracle failed", note ? ": " : NULL, note, NULL);
-    entrant->unchecked |= !json_has(row, "oracle_ok");
-    if (!entrant->oracle_reader)
-        entrant->oracle_reader = g_strdup(json_text(row, "oracle_reader"));
-    if (!entrant->oracle_note)
-        entrant->oracle_note = g_strdup(note);
-}
-
-static bool take_sample(Entrant *entrant, Series *series, const Json *row, GError **error)
-{
-    double wall_ns = json_number(row, "wall_ns"), cpu_ns = json_number(row, "cpu_ns");
-    if (!(wall_ns > 0))
-        return fail(error, "a run that did not fail must have taken time");
-    g_array_append_val(series->wall_ns, wall_ns);
-    g_array_append_val(series->cpu_ns, cpu_ns);
-    if (series == &entrant->own)
-        entrant->max_rss_bytes = fmax(entrant->max_rss_bytes, json_number(row, "max_rss_bytes"));
-    return true;
-}
-
 static bool take_run(Measurement *measurement, Entrant *entrant, const Json *row, GError **error)
 {
     const char *subject = json_text(row, "subject"), *arm = json_text(row, "arm");
     if (!g_str_has_prefix(arm, subject) || (arm[strlen(subject)] && !text_is(arm + strlen(subject), TWIN_SUFFIX)))
         return fail(error, "'%s' is no arm of '%s'", arm, subject);
     Series *series = text_is(arm, subject) ? &entrant->own : &entrant->twin;
-    int64_t turn = series->warmups + series->wall_ns->len;
+    int64_t turn = series->warmups + series->rounds;
     bool warmup = turn < json_int(measurement->header, "warmup");
     if (!entrant_is_sound(entrant) || warmup != json_bool(row, "warmup") ||
-        json_int(row, "round") != (warmup ? series->warmups : series->wall_ns->len))
+        json_int(row, "round") != (warmup ? series->warmups : series->rounds))
         return fail(error, "a run of '%s' is missing before this one, or this one is too many", arm);
     if (!check_order(measurement, row, (size_t)(entrant - measurement->entrants) / measurement->subjects->len, turn,
                      error))
@@ -160,9 +145,7 @@ static bool take_run(Measurement *measurement, Entrant *entrant, const Json *row
         measurement->runs_without_load++;
     else
         g_array_append_val(measurement->loads, load);
-    note_oracle(entrant, row);
-    series->warmups += warmup;
-    return warmup || entrant->failure || take_sample(entrant, series, row, error);
+    return entrant_take_run(entrant, series, row, measurement->metrics, error);
 }
 
 static bool check_cell(const Measurement *measurement, size_t cell, GError **error)
@@ -173,8 +156,8 @@ static bool check_cell(const Measurement *measurement, size_t cell, GError **err
         if (!entrant_is_sound(entrant))
             continue;
         if (rounds == 0)
-            rounds = entrant->own.wall_ns->len;
-        if (rounds == 0 || entrant->own.wall_ns->len != rounds || entrant->twin.wall_ns->len != rounds)
+            rounds = entrant->own.rounds;
+        if (rounds == 0 || entrant->own.rounds != rounds || entrant->twin.rounds != rounds)
             return fail(error, "'%s' does not have all its rounds of '%s'", name_at(measurement->subjects, subject),
                         name_at(measurement->cells, cell));
     }
@@ -230,12 +213,6 @@ Measurement *measurement_read(const char *path, GError **error)
     return whole ? g_steal_pointer(&measurement) : NULL;
 }
 
-double entrant_floor(const Entrant *entrant)
-{
-    return entrant_is_sound(entrant) ? stats_floor(values_of(entrant->own.wall_ns), values_of(entrant->twin.wall_ns))
-                                     : NAN;
-}
-
 size_t measurement_comparisons(const Measurement *measurement)
 {
     size_t count = 0;
@@ -243,7 +220,7 @@ size_t measurement_comparisons(const Measurement *measurement)
         for (size_t subject = 1; subject < measurement->subjects->len; subject++)
             count += !measurement_entrant(measurement, cell, 0)->skip_reason &&
                      !measurement_entrant(measurement, cell, subject)->skip_reason;
-    return count;
+    return count * measurement->judged->len;
 }
 
 double measurement_level(const Measurement *measurement)
@@ -252,17 +229,38 @@ double measurement_level(const Measurement *measurement)
     return STATS_ALPHA / (double)(MAX(measurement_comparisons(measurement), 1) * looks);
 }
 
-Comparison measurement_compare(const Measurement *measurement, size_t cell, size_t subject, double level)
+static const char *find_obstacle(const Entrant *entrant, size_t metric, const Json *described)
+{
+    const char *name = json_text(described, "name");
+    if (!entrant_is_sound(entrant))
+        return "a run failed";
+    if (json_has(entrant->estimated, name) || text_is(json_text(described, "stability"), "advisory"))
+        return "the figure is only advisory";
+    const Series *arms[] = { &entrant->own, &entrant->twin };
+    for (size_t i = 0; i < G_N_ELEMENTS(arms); i++) {
+        Values values = series_by_round(arms[i], metric);
+        if (values.count == 0)
+            return json_has(entrant->absent, name) ? json_text(entrant->absent, name) : "not every round measured it";
+        for (size_t round = 0; round < values.count; round++)
+            if (values.values[round] <= 0)
+                return "a value of 0 or less has no ratio";
+    }
+    return NULL;
+}
+
+Comparison measurement_compare(const Measurement *measurement, size_t cell, size_t subject, size_t metric, double level)
 {
     const Entrant *baseline = measurement_entrant(measurement, cell, 0);
     const Entrant *other = measurement_entrant(measurement, cell, subject);
-    double baseline_floor = entrant_floor(baseline), other_floor = entrant_floor(other);
-    Comparison comparison = {
-        .log_ratio = stats_log_ratio(values_of(baseline->own.wall_ns), values_of(other->own.wall_ns), level),
-        .floor = isnan(baseline_floor) || isnan(other_floor) ? NAN : fmax(baseline_floor, other_floor),
-    };
-    comparison.verdict = stats_verdict(comparison.log_ratio, comparison.floor);
-    return comparison;
+    const Json *described = measurement->metrics->pdata[metric];
+    const char *obstacle = find_obstacle(baseline, metric, described);
+    if (obstacle || (obstacle = find_obstacle(other, metric, described)))
+        return (Comparison){ { NAN, NAN, NAN }, NAN, VERDICT_UNRESOLVED, obstacle };
+    Interval ratio = stats_log_ratio(series_values(&baseline->own, metric), series_values(&other->own, metric), level);
+    double floor = fmax(entrant_floor(baseline, metric), entrant_floor(other, metric));
+    Interval inverse = { -ratio.median, -ratio.high, -ratio.low };
+    return (Comparison){ ratio, floor,
+                         stats_verdict(text_is(json_text(described, "better"), "higher") ? inverse : ratio, floor) };
 }
 
 void measurement_list_failures(const Measurement *measurement, const char *where, GPtrArray *sentences)

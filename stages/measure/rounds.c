@@ -7,6 +7,10 @@
 
 #define PROGRESS_PAUSE_NS (500 * NS_PER_MS)
 
+enum {
+    COUNTED_ROUNDS = 5,
+};
+
 typedef struct {
     Arm arm;
     Digest order_key;
@@ -19,7 +23,7 @@ typedef struct {
     const Measurement *measurement;
     GPtrArray *slots; /* those whose arms were opened */
     GStringChunk *texts;
-    int64_t runs, warmup, budget_ns, least_rounds;
+    int64_t runs, warmup, budget_ns, least_rounds, counted_rounds;
     double level;
     int64_t next_progress_ns;
 } Rounds;
@@ -72,30 +76,6 @@ static bool open_arms(Rounds *rounds, GError **error)
     return true;
 }
 
-static void sample_clear(Sample *sample)
-{
-    g_free(sample->error);
-    g_free(sample->oracle_note);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sample, sample_clear)
-
-static void add_sample(Json *row, const Sample *sample)
-{
-    const Usage *usage = &sample->usage;
-    bool failed = sample->error || sample->oracle == ORACLE_FAILED;
-    json_add_number(row, "wall_ns", failed ? NAN : (double)usage->wall_ns);
-    json_add_number(row, "cpu_ns", failed ? NAN : (double)(usage->user_ns + usage->system_ns));
-    json_add_number(row, "max_rss_bytes", failed ? NAN : (double)usage->max_rss_bytes);
-    if (sample->error)
-        json_add_text(row, "error", sample->error);
-    json_add(row, "oracle_ok",
-             failed || sample->oracle == ORACLE_PASSED ? cJSON_CreateBool(!failed) : cJSON_CreateNull());
-    if (sample->oracle_reader)
-        json_add_text(row, "oracle_reader", sample->oracle_reader);
-    if (sample->oracle_note)
-        json_add_text(row, "oracle_note", sample->oracle_note);
-}
-
 static int64_t round_of(const Rounds *rounds, int64_t turn)
 {
     return turn < rounds->warmup ? turn : turn - rounds->warmup;
@@ -104,7 +84,7 @@ static int64_t round_of(const Rounds *rounds, int64_t turn)
 static bool run_once(const Rounds *rounds, Arm *arm, size_t cell, int64_t turn, GError **error)
 {
     const Bench *bench = rounds->bench;
-    g_auto(Sample) sample = { 0 };
+    g_auto(Sample) sample = { .counting = turn >= rounds->warmup && round_of(rounds, turn) < rounds->counted_rounds };
     if (!bench->run(bench->data, arm, cell, turn, &sample, error))
         return fail_prefix(error, "'%s' in '%s'", arm->name, bench->cells[cell].name);
     Json *row = row_new("run");
@@ -113,7 +93,7 @@ static bool run_once(const Rounds *rounds, Arm *arm, size_t cell, int64_t turn, 
     json_add_text(row, "arm", arm->name);
     json_add_bool(row, "warmup", turn < rounds->warmup);
     json_add_int(row, "round", round_of(rounds, turn));
-    add_sample(row, &sample);
+    sample_fill_row(&sample, row);
     return recorder_add(rounds->recorder, row, error);
 }
 
@@ -142,11 +122,14 @@ static bool run_round(const Rounds *rounds, size_t cell, int64_t turn, GError **
 static bool is_decided(const Rounds *rounds, size_t cell)
 {
     const Measurement *measurement = rounds->measurement;
-    for (size_t subject = 1; subject < rounds->bench->subject_count; subject++)
-        if (entrant_is_sound(measurement_entrant(measurement, cell, 0)) &&
-            entrant_is_sound(measurement_entrant(measurement, cell, subject)) &&
-            measurement_compare(measurement, cell, subject, rounds->level).verdict == VERDICT_UNRESOLVED)
-            return false;
+    for (size_t subject = 1; subject < rounds->bench->subject_count; subject++) {
+        for (guint i = 0; i < measurement->judged->len; i++) {
+            Comparison comparison = measurement_compare(measurement, cell, subject,
+                                                        g_array_index(measurement->judged, size_t, i), rounds->level);
+            if (comparison.verdict == VERDICT_UNRESOLVED && !comparison.obstacle)
+                return false;
+        }
+    }
     return true;
 }
 
@@ -188,6 +171,15 @@ static bool run_cell(Rounds *rounds, size_t cell, GError **error)
     return true;
 }
 
+static int64_t rounds_to_count(const Measurement *measurement)
+{
+    for (guint i = 0; i < measurement->judged->len; i++)
+        if (text_is(json_text(measurement->metrics->pdata[g_array_index(measurement->judged, size_t, i)], "pass"),
+                    "counting"))
+            return INT64_MAX;
+    return text_is(json_text(measurement->header, "purpose"), "calibrate") ? 0 : COUNTED_ROUNDS;
+}
+
 bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, int64_t budget_ns, GError **error)
 {
     const Measurement *measurement = recorder_measurement(recorder);
@@ -201,6 +193,7 @@ bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, int64_t budg
         .runs = json_int(measurement->header, "runs"),
         .warmup = json_int(measurement->header, "warmup"),
         .budget_ns = budget_ns,
+        .counted_rounds = rounds_to_count(measurement),
         .level = measurement_level(measurement),
     };
     rounds.least_rounds = (int64_t)stats_least_count(rounds.level);

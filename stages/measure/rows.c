@@ -3,6 +3,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "stages/measure/host.h"
+#include "stages/measure/metric.h"
 
 #include <zstd.h>
 
@@ -17,6 +18,7 @@ enum {
 /* clang-format on */
 
 static const Field text = { "text", FIELD_TEXT };
+static const Field number = { "number", FIELD_NUMBER };
 static const Field digest = { "digest", FIELD_DIGEST };
 static const Field anything = { "value", FIELD_ANY };
 
@@ -46,6 +48,9 @@ static const Field header_fields[] = {
     { "warmup", FIELD_INT, "Rounds before the first that counts.", .required = true },
     { "facts", FIELD_MAP, "What the kind says of the whole step; repeated on every row.", .required = true,
       .element = &anything },
+    { "metrics", FIELD_LIST, "What runs are measured by; wall, cpu and max_rss come first.", .required = true,
+      .element = &(const Field){ "metric", FIELD_OBJECT, .fields = metric_fields } },
+    { "judge", FIELD_LIST, "The metrics that get verdicts.", .required = true, .element = &text },
     { "cells", FIELD_LIST, "In the order in which they ran.", .required = true, .element = &named },
     { "subjects", FIELD_LIST, "The first is the baseline.", .required = true, .element = &named },
     { 0 },
@@ -81,6 +86,15 @@ static const Field run_fields[] = {
     { "wall_ns", FIELD_INT, "Elapsed time; null if the run failed.", .required = true, .nullable = true },
     { "cpu_ns", FIELD_INT, "User and system time together.", .required = true, .nullable = true },
     { "max_rss_bytes", FIELD_INT, "The peak memory of its largest process.", .required = true, .nullable = true },
+    { "holds", FIELD_CHOICE, "Whether its figures are the run's totals, or those under per_iteration.",
+      .choices = (const char *const[]){ "total", "iteration", NULL } },
+    { "totals", FIELD_MAP, "More metrics of the whole run.", .element = &number },
+    { "iterations", FIELD_INT, "How many were timed together." },
+    { "per_iteration", FIELD_MAP, "The metrics of one iteration.", .element = &number },
+    { "absent", FIELD_MAP, "Why each metric that was asked for has no value.", .element = &text },
+    { "estimated", FIELD_LIST, "The metrics whose values were scaled.", .element = &text },
+    { "stamps", FIELD_MAP, "How it was measured.", .element = &text },
+    { "notes", FIELD_LIST, "Warnings.", .element = &text },
     { "error", FIELD_TEXT, "How the run failed." },
     { "oracle_ok", FIELD_BOOL, "Whether the result was right; null if nothing checked it.", .required = true,
       .nullable = true },

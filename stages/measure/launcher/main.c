@@ -9,7 +9,6 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -33,15 +32,9 @@ static void set_watchdog(int64_t timeout_ns)
     setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { timeout_us / 1000000, timeout_us % 1000000 } }, NULL);
 }
 
-static int64_t timeval_ns(struct timeval time)
-{
-    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
-}
-
 /* The child inherits all but its process group, so that little but exec stands between the two clock readings. */
 static void run_timed(const char *program, char **arguments, char **environment, int64_t timeout_ns, LaunchReply *reply)
 {
-    struct rusage usage = { 0 };
     running_pid = timed_out = exec_errno = 0;
     set_watchdog(timeout_ns);
     int64_t start_ns = monotonic_ns();
@@ -55,14 +48,11 @@ static void run_timed(const char *program, char **arguments, char **environment,
     running_pid = pid;
     if (timed_out)
         on_deadline(SIGALRM);
-    reply->cause = pid < 0 || wait4(pid, &reply->status, 0, &usage) < 0 ? errno : exec_errno;
+    reply->cause = pid < 0 || wait4(pid, &reply->status, 0, &reply->resources) < 0 ? errno : exec_errno;
     reply->wall_ns = monotonic_ns() - start_ns;
     running_pid = 0;
     set_watchdog(0);
     reply->timed_out = timed_out;
-    reply->user_ns = timeval_ns(usage.ru_utime);
-    reply->system_ns = timeval_ns(usage.ru_stime);
-    reply->max_rss_bytes = usage.ru_maxrss * INT64_C(1024);
 }
 
 static bool redirect(const char *path, int flags, int stream)

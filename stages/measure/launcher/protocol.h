@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/resource.h>
 
 /* Followed by `text_bytes` of NUL-terminated strings: the program, its folder, its three standard streams, its
  * arguments and its environment. */
@@ -24,7 +25,8 @@ enum {
 };
 
 typedef struct {
-    int64_t wall_ns, user_ns, system_ns, max_rss_bytes;
+    int64_t wall_ns;
+    struct rusage resources;
     int32_t status;
     int32_t timed_out;
     int32_t cause;       /* an errno if it could not be started */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/base/files.h"
+#include "stages/measure/metric.h"
 #include "stages/measure/rows.h"
 #include "stages/measure/statistics.h"
 
@@ -72,11 +73,14 @@ static inline Json *scenario_rows(const char *purpose, int runs, double new_over
         "  'programs': {'git': '" SOME_DIGEST "'}, 'facts': {'fixture_spec_sha256': '" SOME_DIGEST "'},"
         "  'host': {'runner': 'r', 'cpu': 'c', 'cpu_count': 2, 'memory_bytes': 1000000, 'kernel': 'k', 'volume': 'v',"
         "           'volume_kind': 'physical disk'},"
+        "  'metrics': [], 'judge': ['wall'],"
         "  'cells': [{'name': 'first', 'facts': {}}, {'name': 'second', 'facts': {}}],"
         "  'subjects': [{'name': 'old', 'facts': {'build': 1}}, {'name': 'new', 'facts': {'build': 2}}]},"
         " {'row': 'probe', 'when': 'start', 'load_per_core': 0, 'flush_ns': 1000000, 'small_files_per_second': 9000},"
         " {'row': 'probe', 'when': 'end', 'load_per_core': 0, 'flush_ns': 1000000, 'small_files_per_second': 9000}]",
         purpose, SCENARIO_SEED, runs);
+    for (size_t i = 0; i < STANDARD_METRICS; i++)
+        metric_add((Json *)json_get(rows->child, "metrics"), &standard_metrics[i]);
     for (int turn = 0; turn < 2 * runs; turn++)
         scenario_add_round(rows, turn < runs ? "first" : "second", turn % runs, new_over_old);
     return rows;

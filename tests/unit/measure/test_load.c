@@ -17,7 +17,7 @@ static void spin(int64_t cpu_ns)
  * that the meter did not put down to others, and in `out_others_ns` the rest. */
 static double meter_in_child(bool burn_inside, int64_t cpu_ns, double *out_others_ns)
 {
-    int to_parent[2], to_child[2];
+    int to_parent[2] = { -1, -1 }, to_child[2] = { -1, -1 };
     assert_true(pipe(to_parent) == 0 && pipe(to_child) == 0);
     double figures[2] = { 0 };
     char byte = 0;

@@ -16,10 +16,10 @@ static void sound_rows_give_each_arm_its_rounds(void **state)
     g_autoptr(Json) rows = scenario_rows("time", 12, 1.5);
     scenario_write(rows, "rows");
     g_autoptr(Measurement) measurement = measurement_read("rows", NULL);
-    assert_int_equal(measurement_find(measurement, "second", "new")->twin.wall_ns->len, 12);
+    assert_int_equal(measurement_find(measurement, "second", "new")->twin.rounds, 12);
     assert_int_equal(measurement_comparisons(measurement), 2);
     assert_near(measurement_level(measurement), 0.025, 1e-15);
-    assert_near(exp(measurement_compare(measurement, 1, 1, 0.025).log_ratio.median), 1.5, 0.01);
+    assert_near(exp(measurement_compare(measurement, 1, 1, METRIC_WALL, 0.025).log_ratio.median), 1.5, 0.01);
 }
 
 static void no_run_can_be_dropped_repeated_or_moved(void **state)
