@@ -35,3 +35,16 @@ size_t counting_passes(const Counting *counting);
  * launcher_run, it fails only if the command could not be started; how it ended is in `out_usage`. */
 bool counting_run(Counting *counting, size_t pass, const Launch *launch, const cpu_set_t *cpus, Sample *sample,
                   Usage *out_usage, GError **error);
+
+/* For functions and windows, which count in their own process (counters/counters.h). The order is: this,
+ * counting_add_metrics, and then for each process counting_plan in and counting_take_report out. The calls for
+ * commands do not apply. With `windows`, the parts of a window's wall time and the host's stalls are counted
+ * without being selected. */
+Counting *counting_new_in_process(const Json *fields, bool windows, GError **error);
+/* For engine_counters_new; it lives as long as `counting`. A window needs it in every round, others only where
+ * Sample.counting is set. */
+const char *counting_plan(const Counting *counting);
+/* Gives each metric a value or an absence from what engine_counters_report wrote, and adds stamps and notes. Totals
+ * are divided by `iterations`, those of one pass; 1 for a window. Fails if the text is no such report. */
+bool counting_take_report(const Counting *counting, const char *report, int64_t iterations, Sample *sample,
+                          GError **error);
