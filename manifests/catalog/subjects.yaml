@@ -16,7 +16,7 @@ subjects:
       GIT_EDITOR: "false"
       GIT_LITERAL_PATHSPECS: "1"
       # After a failed clone, git must not find a repository further up.
-      GIT_CEILING_DIRECTORIES: $arm
+      GIT_CEILING_DIRECTORIES: $arm/..
       GIT_PROJECT_ROOT: $server
       GIT_HTTP_EXPORT_ALL: "1"
     home:

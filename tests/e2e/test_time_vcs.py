@@ -45,9 +45,9 @@ def passed(rows: list[Json]) -> list[str]:
     return [cell for cell in cells if all(row.get("oracle_ok") is True for row in rows if row["cell"] == cell)]
 
 
-def git(folder: Path, *arguments: str, check: bool = True) -> str:
+def git(folder: Path, *arguments: str) -> str:
     command = ["git", "-c", "user.name=T", "-c", "user.email=t@example.invalid", *arguments]
-    return subprocess.run(command, cwd=folder, env=GIT_ENV, check=check, capture_output=True, text=True).stdout
+    return subprocess.run(command, cwd=folder, env=GIT_ENV, check=True, capture_output=True, text=True).stdout
 
 
 def test_every_operation_passes_and_its_rows_say_what_was_measured(project: Project) -> None:
@@ -223,6 +223,13 @@ def test_a_settled_workspace_is_older_than_its_index(project: Project) -> None:
     newest = "git ls-files | xargs stat -c %Y | sort -n | tail -1"
     check = ["sh", "-c", f"test $$({newest}) -lt $$(stat -c %Y .git/index)"]
     rows = measure(project, {"operations": [{"name": "look", "recipes": {"git": timed(check)}}]})
+    assert [row.get("error") for row in rows] == [None, None]
+
+
+def test_git_finds_no_repository_round_the_work_folder(project: Project) -> None:
+    git(project.folder, "init", "-q")
+    look = {"run": ["$program", "rev-parse", "--git-dir"], "in": "arm", "exit": 128}
+    rows = measure(project, {"operations": [{"name": "look", "recipes": {"git": timed(look)}}]})
     assert [row.get("error") for row in rows] == [None, None]
 
 

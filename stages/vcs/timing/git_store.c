@@ -52,16 +52,20 @@ bool git_store_check_edits(const git_commit *commit, const Facts *facts, const E
     return true;
 }
 
+static char *describe_ref(git_reference *taken)
+{
+    g_autoptr(git_reference) reference = taken;
+    const git_oid *id = git_reference_target(reference);
+    const char *target = id ? git_oid_tostr_s(id) : git_reference_symbolic_target(reference);
+    return g_strconcat(git_reference_name(reference), " ", target, NULL);
+}
+
 static bool list_refs(git_repository *store, const char *pattern, GPtrArray *lines, GError **error)
 {
     g_autoptr(git_reference_iterator) iterator = NULL;
     int status = git_reference_iterator_glob_new(&iterator, store, pattern);
-    for (git_reference *reference; status == 0 && (status = git_reference_next(&reference, iterator)) == 0;) {
-        const git_oid *id = git_reference_target(reference);
-        const char *target = id ? git_oid_tostr_s(id) : git_reference_symbolic_target(reference);
-        g_ptr_array_add(lines, g_strconcat(git_reference_name(reference), " ", target, NULL));
-        git_reference_free(reference);
-    }
+    for (git_reference *reference; status == 0 && (status = git_reference_next(&reference, iterator)) == 0;)
+        g_ptr_array_add(lines, describe_ref(reference));
     return status == GIT_ITEROVER || fail_libgit2(error, "listing %s", pattern);
 }
 
@@ -71,6 +75,10 @@ bool git_store_digest_refs(const char *path, Digest *out_digest, GError **error)
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     if (!store || !list_refs(store, "refs/heads/*", lines, error) || !list_refs(store, "refs/tags/*", lines, error))
         return false;
+    git_reference *head;
+    if (git_reference_lookup(&head, store, "HEAD") < 0)
+        return fail_libgit2(error, "reading HEAD");
+    g_ptr_array_add(lines, describe_ref(head));
     names_sort(lines);
     g_autofree char *text = names_join(lines, "\n");
     *out_digest = digest_of_text(text);

@@ -13,5 +13,5 @@ git_commit *git_store_tip(git_repository *store, const char *branch, GError **er
 bool git_store_check_edits(const git_commit *commit, const Facts *facts, const Edits *edits, GError **error);
 /* `expected` is NULL for a path that should be absent. */
 bool git_store_check_file(const git_commit *commit, const char *path, GBytes *expected, GError **error);
-/* Covers the names and targets of all branches and tags. */
+/* Covers the names and targets of HEAD and of all branches and tags. */
 bool git_store_digest_refs(const char *path, Digest *out_digest, GError **error);

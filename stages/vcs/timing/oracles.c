@@ -256,7 +256,8 @@ static bool check_store_intact(Trial *trial, GError **error)
     g_autofree char *path = site_store_path(trial->site, PLACE_SCRATCH);
     Digest refs;
     return tip && git_store_check_file(tip, hot->path, hot->text, error) && git_store_digest_refs(path, &refs, error) &&
-           (digest_equal(&refs, &trial->site->refs[PLACE_WORKSPACE]) || fail(error, "branches or tags have changed"));
+           (digest_equal(&refs, &trial->site->refs[PLACE_WORKSPACE]) ||
+            fail(error, "HEAD, branches or tags have changed"));
 }
 
 #define FUNCTION_OF(name, function) function,

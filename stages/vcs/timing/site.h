@@ -34,7 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
 /* Removes whatever earlier runs left, and runs the subject's `prepare`. */
 bool site_prepare(Site *site, GError **error);
 bool site_settle(Site *site, GError **error);
-/* Whether the path sets, branches and tags are as they were prepared. */
+/* Whether the path sets, HEAD, branches and tags are as they were prepared. */
 bool site_is_as_prepared(const Site *site);
 
 /* Sets $run. It marks the edits, so that no run finds its objects stored by an earlier one. */

@@ -12,6 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 
 enum {
     READ_BYTES = 64 * 1024,
+    /* More than there are cores: where freed blocks are discarded, removal mostly waits for the disk. */
+    REMOVAL_THREADS = 16,
+    REMOVAL_DEPTH = 3,
 };
 
 /* A new file, since ext4 starts writing a truncated one to disk as soon as it is closed. */
@@ -76,9 +79,9 @@ static void add_subfolders(GPtrArray *parts, const char *path, int depth)
 bool worktree_remove(const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
-    add_subfolders(parts, folder, 2);
+    add_subfolders(parts, folder, REMOVAL_DEPTH);
     /* What this leaves, for want of a permission further up, the last call removes or reports. */
-    parallel_for(parts->len, parallel_cores(), remove_part, parts, NULL);
+    parallel_for(parts->len, REMOVAL_THREADS, remove_part, parts, NULL);
     return path_remove(folder, error);
 }
 

@@ -8,7 +8,7 @@ bool worktree_write(const Facts *facts, const char *folder, PathSet set, const c
 /* Dates back every file that was written in the current second. Tools cannot trust such a file's time, and read it
  * again in every command until they have seen it in a later second. */
 void worktree_age(const Facts *facts, const char *folder);
-/* path_remove on all cores. */
+/* path_remove on many threads. */
 bool worktree_remove(const char *folder, GError **error);
 
 /* These fail with the first difference. This one looks only at the files in the sets. */
