@@ -256,6 +256,19 @@ def test_the_server_wants_both_its_tokens(project: Project) -> None:
     assert [row.get("error") for row in rows] == [None] * 6
 
 
+def test_a_server_that_hangs_is_killed_and_costs_only_rows(project: Project) -> None:
+    pids = project.folder / "pids"
+    server = {"cgi": ["sh", "-c", f"echo $$$$ >> {pids}; exec sleep 60"]}
+    [row] = measure(project, {**git_with({}, server=server), "operations": ["log.n"], "run_timeout": "500ms"}, code=1)
+    assert row["error"].startswith("prepare: `git clone") and row["error"].endswith("timed out")
+    assert [Path("/proc", pid).exists() for pid in pids.read_text().split()] == [False, False]
+
+
+def test_a_recipe_that_no_operation_uses_is_pointed_out(project: Project) -> None:
+    write_manifest(project, {**git_with({"log.m": timed("true")}), "operations": ["log.n"]})
+    assert "a recipe for 'log.m', which is not among" in project.engine("run", "m.yaml").stderr
+
+
 def test_a_build_from_an_input_brings_its_own_helpers_and_each_arm_has_a_copy(project: Project) -> None:
     real = Path(git(project.folder, "--exec-path").strip())
     calls = project.folder / "calls"

@@ -122,10 +122,20 @@ static bool read_fixture(Timing *timing, const char *repository, GError **error)
     return timing->facts != NULL;
 }
 
+/* Under a misspelt name, the family's recipe would be timed in place of the subject's own. */
+static void note_unused_recipes(Step *step, const Json *subject)
+{
+    json_each (recipe, json_has(subject, "family") ? json_get(subject, "recipes") : NULL)
+        if (!json_find(json_get(step_fields(step), "operations"), "name", recipe->string))
+            step_note(step, "The subject '%s' has a recipe for '%s', which is not among the step's operations.",
+                      json_text(subject, "name"), recipe->string);
+}
+
 static bool find_tools(Timing *timing, Step *step, GError **error)
 {
     g_array_set_clear_func(timing->tools, (GDestroyNotify)tool_clear);
     json_each (subject, json_get(step_fields(step), "subjects")) {
+        note_unused_recipes(step, subject);
         g_array_set_size(timing->tools, timing->tools->len + 1);
         Tool *tool = &g_array_index(timing->tools, Tool, timing->tools->len - 1);
         if (!tool_init(tool, step, subject, timing->ground.launcher, error))

@@ -16,7 +16,7 @@
 
 enum {
     BUFFER_BYTES = 64 * 1024,
-    DRAIN_SECONDS = 2,
+    DRAIN_SECONDS = 1,
     MAX_KNOCKS = 50,
 };
 
