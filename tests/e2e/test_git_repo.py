@@ -52,7 +52,8 @@ def check_files(repository: Repository, recipe: Json) -> None:
         assert re.fullmatch(r"[A-Za-z0-9._/-]+", path) and path.count("/") + 1 == recipe["depth"]
         assert recipe.get("min_size", 256) <= int(size) <= recipe.get("max_size", 4096)
     if recipe["depth"] > 1:
-        assert max(collections.Counter(Path(entry[4]).parent for entry in entries).values()) <= recipe.get("per_dir", 16)
+        folders = collections.Counter(Path(entry[4]).parent for entry in entries)
+        assert max(folders.values()) <= recipe.get("per_dir", 16)
     lines = [int(line.split(":")[2]) for line in repository.lines("grep", "-I", "--count", "", "main")]
     assert len(lines) == recipe["files"] and min(lines) >= 3
     assert "No newline" not in repository.git("log", "--all", "--patch")

@@ -198,3 +198,14 @@ def test_damage_is_named(project: Project, repository: Repository) -> None:
     assert "entry 1 of tree" in refusal(project)
     main_at(repository.store("blob", "no tree"))
     assert "is a blob, but is referred to as a tree" in refusal(project)
+
+
+def test_trees_may_nest_4096_deep_and_no_deeper(project: Project, repository: Repository) -> None:
+    def add_path(depth: int) -> None:
+        file = f"M {FILE} inline {'a/' * (depth - 1)}f\ndata 0\n"
+        repository.git("fast-import", stdin=f"commit refs/heads/b{depth}\ncommitter {PERSON}\ndata 0\n{file}")
+
+    add_path(4096)
+    assert size(project)["maxCheckoutPathDepth"]["value"] == 4096
+    add_path(4097)
+    assert "nested more than 4096 deep" in refusal(project)
