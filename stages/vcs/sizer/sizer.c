@@ -21,17 +21,16 @@ git_repository *sizer_open(const char *path, GError **error)
     return repository;
 }
 
-static int stop_at_first(const git_config_entry *entry, void *data)
+static int names_a_promisor(const git_config_entry *entry, void *data)
 {
-    return 1;
+    return text_is(entry->name, "extensions.partialclone") || g_pattern_match_simple("remote.*.promisor", entry->name);
 }
 
+/* git_config_foreach_match leaks in libgit2 1.5. */
 static bool is_partial_clone(git_repository *repository)
 {
-    static const char keys[] = "^(extensions\\.partialclone|remote\\..*\\.promisor)$";
     g_autoptr(git_config) config = NULL;
-    return git_repository_config(&config, repository) == 0 &&
-           git_config_foreach_match(config, keys, stop_at_first, NULL) == 1;
+    return git_repository_config(&config, repository) == 0 && git_config_foreach(config, names_a_promisor, NULL) == 1;
 }
 
 static bool measure(git_repository *repository, int threads, Sizes *sizes, GError **error)
