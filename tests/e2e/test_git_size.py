@@ -24,7 +24,10 @@ def repository(project: Project) -> Repository:
 
 def declare(project: Project, source: str, threads: int = 2) -> None:
     step = {"stage": "ingest", "kind": "git-size", "inputs": {"repo": f"./{source}"}, "threads": threads}
-    project.manifest(f"steps:\n  size: {json.dumps({**step, 'cache': False})}\n")
+    # libgit2 1.5 never frees its regex matches when it opens a repository of format version 1.
+    known_leaks = project.write("leaks", "leak:libpcre2")
+    env = {"LSAN_OPTIONS": f"suppressions={known_leaks}:print_suppressions=0"}
+    project.manifest(f"steps:\n  size: {json.dumps({**step, 'env': env, 'cache': False})}\n")
 
 
 def size(project: Project, source: str = "repo", threads: int = 2) -> Json:
