@@ -46,5 +46,5 @@ Counting *counting_new_in_process(const Json *fields, bool windows, GError **err
 const char *counting_plan(const Counting *counting);
 /* Gives each metric a value or an absence from what engine_counters_report wrote, and adds stamps and notes. Totals
  * are divided by `iterations`, those of one pass; 1 for a window. Fails if the text is no such report. */
-bool counting_take_report(const Counting *counting, const char *report, int64_t iterations, Sample *sample,
+bool counting_take_report(const Counting *counting, const char *text, int64_t iterations, Sample *sample,
                           GError **error);
