@@ -16,6 +16,11 @@ const Json *step_axes(const Step *step);
 /* The rehearsal's own fields, or NULL if this is none. */
 const Json *step_rehearsal_fields(const Step *step);
 int step_threads(const Step *step);
+/* An object with what the manifest puts in the environment: axes, vars, `env`, and the relative paths of inputs and
+ * outputs. */
+const Json *step_variables(const Step *step);
+/* For a step run from the command line (cli/direct.h), the caller's folder; else NULL. */
+const char *step_caller_folder(const Step *step);
 
 /* Absolute paths. An input that was not given is NULL; an output does not exist yet. */
 const char *step_input(const Step *step, const char *name);

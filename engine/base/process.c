@@ -12,8 +12,11 @@ enum {
     MAX_SESSION_ROUNDS = 100,
 };
 
-static int spawn(const char *program, char *const *arguments, bool own_session, int socket_fd, pid_t *out_pid)
+static int spawn(const char *program, char *const *arguments, HelperStanding standing, int socket_fd, pid_t *out_pid)
 {
+    static const short apart[] = {
+        [HELPER_IN_OWN_SESSION] = POSIX_SPAWN_SETSID, [HELPER_IN_OWN_GROUP] = POSIX_SPAWN_SETPGROUP
+    };
     sigset_t all, none;
     sigfillset(&all);
     sigemptyset(&none);
@@ -21,8 +24,7 @@ static int spawn(const char *program, char *const *arguments, bool own_session, 
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | (own_session ? POSIX_SPAWN_SETSID : 0));
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | apart[standing]);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket_fd, STDIN_FILENO);
@@ -34,7 +36,7 @@ static int spawn(const char *program, char *const *arguments, bool own_session, 
     return cause;
 }
 
-pid_t process_start_helper(const char *program, char *const *arguments, bool own_session, int *out_socket,
+pid_t process_start_helper(const char *program, char *const *arguments, HelperStanding standing, int *out_socket,
                            GError **error)
 {
     int ends[2] = { -1, -1 };
@@ -42,7 +44,7 @@ pid_t process_start_helper(const char *program, char *const *arguments, bool own
     g_auto(Fd) ours = ends[0];
     g_auto(Fd) theirs = ends[1];
     pid_t pid = -1;
-    if (cause || (cause = spawn(program, arguments, own_session, theirs, &pid))) {
+    if (cause || (cause = spawn(program, arguments, standing, theirs, &pid))) {
         fail(error, "starting '%s': %s", program, g_strerror(cause));
         return -1;
     }

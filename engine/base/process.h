@@ -3,9 +3,15 @@
 
 #include "engine/base/text.h"
 
+typedef enum {
+    HELPER_IN_OUR_GROUP,
+    HELPER_IN_OWN_SESSION,
+    HELPER_IN_OWN_GROUP,
+} HelperStanding;
+
 /* Starts one of the engine's own programs with a socket as its standard input, default signals and no other
  * descriptor but standard error. Returns its id and our end of the socket, or -1. */
-pid_t process_start_helper(const char *program, char *const *arguments, bool own_session, int *out_socket,
+pid_t process_start_helper(const char *program, char *const *arguments, HelperStanding standing, int *out_socket,
                            GError **error);
 
 /* "exit status 3" or "killed by SIGSEGV", from a wait status. */

@@ -200,3 +200,9 @@ char *record_write(const Run *run, const char *results, RecordForm form, Json **
     *out_record = g_steal_pointer(&record);
     return g_steal_pointer(&folder);
 }
+
+bool record_check_folder(const char *results, const char *name, GError **error)
+{
+    g_autofree char *folder = g_build_filename(results, name, NULL);
+    return folder_make(folder, error) && (access(folder, W_OK) == 0 || fail_errno(error, "writing to '%s'", folder));
+}

@@ -10,6 +10,8 @@ typedef enum {
     RECORD_OUTLINE,   /* just what report_view reads */
 } RecordForm;
 
+/* Makes RESULTS/NAME and checks that it can be written to: before hours of work, not after. */
+bool record_check_folder(const char *results, const char *name, GError **error);
 /* The folder appears whole, and RESULTS/NAME/latest then links to it. Returns its absolute path, and in `out_record`
  * what its record holds. */
 char *record_write(const Run *run, const char *results, RecordForm form, Json **out_record, GError **error);

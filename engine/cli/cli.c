@@ -43,6 +43,20 @@ static void print_unconverted(const char *text)
     fputs(text, stdout);
 }
 
+/* GLib does not read a number that is joined to its option, as in make's -j4. */
+static void spell_out_numbers(GStrv arguments, const GOptionEntry *options)
+{
+    for (char **argument = arguments; *argument && !text_is(*argument, "--"); argument++) {
+        for (const GOptionEntry *option = options; option && option->long_name; option++) {
+            char *text = *argument;
+            if (text[0] != '-' || !text[1] || text[1] != option->short_name || !g_ascii_isdigit(text[2]))
+                continue;
+            *argument = g_strconcat("--", option->long_name, "=", text + 2, NULL);
+            g_free(text);
+        }
+    }
+}
+
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **error)
 {
     const GOptionEntry common[] = {
@@ -59,6 +73,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
     if (options)
         g_option_context_add_main_entries(context, options, NULL);
     g_option_context_add_main_entries(context, common, NULL);
+    spell_out_numbers(cli->arguments, options);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &cli->arguments, &cause))
         return fail_usage(error, "%s; see `%s --help`", cause->message, program);
@@ -66,6 +81,7 @@ bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GErro
         return fail_usage(error, "--work and --results take a folder, not an empty text");
     if (!cli->work)
         cli->work = g_strdup(".engine");
+    cli->results_given = cli->results != NULL;
     if (!cli->results)
         cli->results = g_strdup("results");
     return take_positional(cli, least, most, error);

@@ -9,6 +9,7 @@ typedef struct {
     GStrv arguments; /* after cli_parse: those that are no options */
     char *work;
     char *results;
+    bool results_given;
     gboolean json;
     ExitCode exit_code; /* for a verb that succeeds and still has bad news */
     int signal;         /* one that the program must die of in the end */

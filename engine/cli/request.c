@@ -54,21 +54,9 @@ static bool parse_options(Request *request, Cli *cli, unsigned flags, const GOpt
            fail_usage(error, "-j takes a number from 1 to %d", MAX_SLOTS);
 }
 
-/* GLib does not read make's -j4. */
-static void spell_out_jobs(GStrv arguments)
-{
-    for (char **argument = arguments; *argument; argument++) {
-        if (g_str_has_prefix(*argument, "-j") && g_ascii_isdigit((*argument)[2])) {
-            g_autofree char *joined = *argument;
-            *argument = g_strconcat("--jobs=", joined + 2, NULL);
-        }
-    }
-}
-
 bool request_read(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error)
 {
     request->slots = parallel_cores();
-    spell_out_jobs(cli->arguments);
     if (!parse_options(request, cli, flags, options, error))
         return false;
     Manifest *manifest = manifest_load(cli->registry, cli->arguments[0], request->settings, error);

@@ -23,19 +23,12 @@ static bool print_campaign(const Cli *cli, const char *folder, Json *taken_recor
     return view != NULL;
 }
 
-/* Found out before hours of work, not after. */
-static bool check_results_folder(const Cli *cli, const char *name, GError **error)
-{
-    g_autofree char *folder = g_build_filename(cli->results, name, NULL);
-    return folder_make(folder, error) && (access(folder, W_OK) == 0 || fail_errno(error, "writing to '%s'", folder));
-}
-
 static bool execute(const Request *request, const Schedule *schedule, Cli *cli, GError **error)
 {
     if (schedule->locked && !request->lock)
         return fail(error, "--locked, but there is no '%s'; `engine pin` writes it", request->lock_path);
     if (!plan_check_kinds(request->tasks, request->switches, error) ||
-        !check_results_folder(cli, request->plan->manifest->name, error))
+        !record_check_folder(cli->results, request->plan->manifest->name, error))
         return false;
     g_autoptr(Run) run = request_open_run(request, cli, STORE_WRITE, error);
     if (!run || !scheduler_run(run, schedule, error))

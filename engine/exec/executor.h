@@ -29,5 +29,6 @@ static inline void executor_free(Executor *executor)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Executor, executor_free)
 
-/* Runs jobs on this host, in folders below `scratch`, and stores their outputs in the work folder. */
-Executor *local_executor_new(const char *work, const char *scratch);
+/* Runs jobs on this host, in folders below `scratch`, and stores their outputs in the work folder. Jobs have no
+ * controlling terminal unless `keeps_terminal`, which sudo needs to find its ticket. */
+Executor *local_executor_new(const char *work, const char *scratch, bool keeps_terminal);

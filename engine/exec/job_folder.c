@@ -122,6 +122,10 @@ GStrv job_folder_environment(const JobFolder *folder, const Json *job)
     static const char *const private_paths[][2] = { { "HOME", "home" },
                                                     { "TMPDIR", "tmp" },
                                                     { HOST_LOCK_VARIABLE, "lock" } };
+    if (json_has(job, "caller_folder")) {
+        g_autofree char *lock = inside(folder, "lock");
+        return g_environ_setenv(g_get_environ(), HOST_LOCK_VARIABLE, lock, true);
+    }
     GStrv environment = g_environ_setenv(NULL, "LC_ALL", "C", true);
     environment = g_environ_setenv(environment, "TZ", "UTC", true);
     for (size_t i = 0; i < G_N_ELEMENTS(private_paths); i++) {

@@ -18,7 +18,7 @@ typedef struct {
 bool job_folder_prepare(const JobFolder *folder, Json *job, GError **error);
 /* Removes all that the job left. Its empty folders stay for the next job: making them costs as much as a shell. */
 void job_folder_empty(const JobFolder *folder, const Json *job);
-/* The environment of the job, from nothing. */
+/* The environment of the job, from nothing; or the caller's, if it runs there. */
 GStrv job_folder_environment(const JobFolder *folder, const Json *job);
 /* Checks the outputs against the job's pins and, only if all are there and right, stores them and adds "outputs"
  * and "fingerprints" to `result`. `contents` holds the digests that step_set_content gave. */

@@ -21,6 +21,7 @@ typedef struct {
     char *scratch;
     GPtrArray *slots;
     int slots_started;
+    HelperStanding standing;
 } Local;
 
 /* Returns the runner's wait status. */
@@ -39,12 +40,12 @@ static Slot *idle_slot(Local *local, GError **error)
         if (!((Slot *)local->slots->pdata[i])->tag)
             return local->slots->pdata[i];
 
-    /* A runner is a fresh image, so that forking it stays cheap however large the plan is. It has a session of its
+    /* A runner is a fresh image, so that forking it stays cheap however large the plan is. It has a group of its
      * own: Ctrl-C reaches the engine alone, and the runner cleans up even after the engine's whole group was killed. */
     g_autofree char *folder = g_strdup_printf("%s/%d", local->scratch, ++local->slots_started);
     char *arguments[] = { "engine", RUNNER_ARGUMENT, local->work, folder, NULL };
     int socket_fd;
-    pid_t pid = process_start_helper("/proc/self/exe", arguments, true, &socket_fd, error);
+    pid_t pid = process_start_helper("/proc/self/exe", arguments, local->standing, &socket_fd, error);
     if (pid < 0)
         return NULL;
     Slot *slot = g_new0(Slot, 1);
@@ -129,7 +130,7 @@ static void local_free(Executor *executor)
     g_free(local);
 }
 
-Executor *local_executor_new(const char *work, const char *scratch)
+Executor *local_executor_new(const char *work, const char *scratch, bool keeps_terminal)
 {
     Local *local = g_new(Local, 1);
     *local = (Local){
@@ -137,6 +138,7 @@ Executor *local_executor_new(const char *work, const char *scratch)
         .work = g_strdup(work),
         .scratch = g_strdup(scratch),
         .slots = g_ptr_array_new(),
+        .standing = keeps_terminal ? HELPER_IN_OWN_GROUP : HELPER_IN_OWN_SESSION,
     };
     return &local->executor;
 }

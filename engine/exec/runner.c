@@ -23,6 +23,7 @@ typedef struct {
     JobFolder folder;
     int signals; /* children that end, and requests to stop */
     int host_lock;
+    mode_t caller_umask;
     bool stopping;
 } Runner;
 
@@ -70,6 +71,8 @@ static bool enter_job_folder(const Runner *runner, const Json *job, int channel_
         dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
         return fail_errno(error, "entering '%s'", runner->folder.path);
     closefrom(channel_fd + 1);
+    if (json_has(job, "caller_folder"))
+        umask(runner->caller_umask);
     environ = job_folder_environment(&runner->folder, job);
     return true;
 }
@@ -229,9 +232,8 @@ int runner_main(const Registry *registry, const char *work, const char *folder)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     /* Not "engine": whoever kills the engine by name must leave the runners to end its steps. */
     prctl(PR_SET_NAME, "step-runner");
-    umask(022);
 
-    Runner runner = { registry, { work, folder }, signals, .host_lock = -1 };
+    Runner runner = { registry, { work, folder }, signals, .host_lock = -1, .caller_umask = umask(022) };
     g_auto(Channel) engine;
     channel_init(&engine, ENGINE_FD);
     while (signals >= 0 && !runner.stopping && channel_fill(&engine)) {

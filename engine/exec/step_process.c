@@ -42,6 +42,16 @@ int step_threads(const Step *step)
     return (int)json_int(step->job, "threads");
 }
 
+const Json *step_variables(const Step *step)
+{
+    return json_get(step->job, "env");
+}
+
+const char *step_caller_folder(const Step *step)
+{
+    return json_text(step->job, "caller_folder");
+}
+
 const char *step_input(const Step *step, const char *name)
 {
     return json_text(json_get(step->job, "input_paths"), name);

@@ -284,13 +284,10 @@ static bool apply_setting(Manifest *manifest, const char *setting, GError **erro
     return true;
 }
 
-static bool read_manifest(Loader *loader, const char *argument, char *const *settings, GError **error)
+static bool read_manifest(Loader *loader, const Node *root, char *const *settings, GError **error)
 {
     Manifest *manifest = loader->manifest;
-    bool shipped = g_str_has_prefix(argument, BUILTIN);
-    manifest->path = shipped ? shipped_path("", argument + strlen(BUILTIN), error) : g_strdup(argument);
-    const Node *root = manifest->path ? yaml_file_read(manifest->pool, manifest->path, argument, error) : NULL;
-    if (!root || !check_top_level(loader, root, manifest_fields, error))
+    if (!check_top_level(loader, root, manifest_fields, error))
         return false;
     manifest->project = root->where.origin->folder;
     manifest->name = node_get(root, "name")->text;
@@ -310,7 +307,37 @@ Manifest *manifest_load(const Registry *registry, const char *argument, char *co
 {
     g_auto(Loader) loader;
     loader_init(&loader, registry);
-    return read_manifest(&loader, argument, settings, error) ? g_steal_pointer(&loader.manifest) : NULL;
+    Manifest *manifest = loader.manifest;
+    bool shipped = g_str_has_prefix(argument, BUILTIN);
+    manifest->path = shipped ? shipped_path("", argument + strlen(BUILTIN), error) : g_strdup(argument);
+    const Node *root = manifest->path ? yaml_file_read(manifest->pool, manifest->path, argument, error) : NULL;
+    return root && read_manifest(&loader, root, settings, error) ? g_steal_pointer(&loader.manifest) : NULL;
+}
+
+static const Node *literal_of_json(NodePool *pool, Where where, const Json *value)
+{
+    NodeType type = cJSON_IsString(value) ? NODE_SCALAR : cJSON_IsObject(value) ? NODE_MAP : NODE_LIST;
+    Node *node = node_new(pool, type, where, value->valuestring);
+    node->literal = true;
+    json_each (item, value)
+        node_add(node, type == NODE_MAP ? node_new(pool, NODE_SCALAR, where, item->string) : NULL,
+                 literal_of_json(pool, where, item));
+    return node;
+}
+
+Manifest *manifest_of_step(const Registry *registry, const char *name, const Json *step, GError **error)
+{
+    g_auto(Loader) loader;
+    loader_init(&loader, registry);
+    g_autoptr(Json) whole = cJSON_CreateObject();
+    json_add_text(whole, "version", "1");
+    json_add_text(whole, "name", name);
+    json_add_copy(json_add_object(whole, "steps"), name, step);
+    g_autofree char *here = g_get_current_dir();
+    NodePool *pool = loader.manifest->pool;
+    loader.manifest->path = g_strdup(name);
+    const Node *root = literal_of_json(pool, (Where){ node_pool_origin(pool, name, here) }, whole);
+    return read_manifest(&loader, root, NULL, error) ? g_steal_pointer(&loader.manifest) : NULL;
 }
 
 Manifest *manifest_of_shipped_catalogs(const Registry *registry, GError **error)

@@ -21,6 +21,8 @@ extern const Field catalog_file_fields[];
 
 /* `argument` is a path or builtin:NAME. `settings` (optional) is NULL-terminated, each NAME=VALUE. */
 Manifest *manifest_load(const Registry *registry, const char *argument, char *const *settings, GError **error);
+/* One in no file, whose only step has its name. Every scalar of `step` is text, in which $name means nothing. */
+Manifest *manifest_of_step(const Registry *registry, const char *name, const Json *step, GError **error);
 /* One without steps that includes every shipped catalog. */
 Manifest *manifest_of_shipped_catalogs(const Registry *registry, GError **error);
 void manifest_free(Manifest *manifest);

@@ -71,7 +71,8 @@ StepTables step_tables(const Kind *kind)
     const Field **next = result.tables;
     if (kind->role != ROLE_ORDINARY)
         *next++ = kind->role == ROLE_REHEARSAL ? rehearsal_fields : judge_fields;
-    *next++ = kind->fields;
+    if (kind->fields)
+        *next++ = kind->fields;
     if (!kind->outputs)
         *next++ = output_fields;
     if (kind->role == ROLE_ORDINARY)

@@ -45,17 +45,17 @@ static double mean_of_finished(const Run *run, const PlanStep *step)
     return count > 0 ? total_ns / count : NAN;
 }
 
-static double left_of_running(const GArray *activities, const Task *task, double expected_ns)
+static double left_of_running(const GArray *activities, const Task *task, double expected_ns, bool ran_before)
 {
     for (guint i = 0; i < activities->len; i++) {
         const Activity *activity = &g_array_index(activities, Activity, i);
         if (activity->task != task)
             continue;
         double spent_ns = (double)(monotonic_ns() - activity->started_ns);
-        bool overdue = !(expected_ns > spent_ns);
-        if (activity->done >= (overdue ? LEAST_TELLING_SHARE : 0.25))
-            return spent_ns * (1 - activity->done) / activity->done;
-        return overdue ? NAN : expected_ns - spent_ns;
+        /* Its last time tells more than the share that it reports, whose parts may differ much in length. */
+        if (expected_ns > spent_ns && (ran_before || !(activity->done >= LEAST_TELLING_SHARE)))
+            return expected_ns - spent_ns;
+        return activity->done >= LEAST_TELLING_SHARE ? spent_ns * (1 - activity->done) / activity->done : NAN;
     }
     return expected_ns;
 }
@@ -75,7 +75,7 @@ double estimate_left_ns(Estimate *estimate, const GArray *activities, bool *out_
             sibling_ns = mean_of_finished(run, step = task->step);
         double left_ns = estimate->last_wall_ns[task->index] ? (double)estimate->last_wall_ns[task->index] : sibling_ns;
         if (state == TASK_RUNNING)
-            left_ns = left_of_running(activities, task, left_ns);
+            left_ns = left_of_running(activities, task, left_ns, estimate->last_wall_ns[task->index] > 0);
         if (isnan(left_ns)) {
             *out_partial = true;
         } else if (step->kind->stage->measures) {

@@ -100,6 +100,8 @@ Json *job_new(const Run *run, const Task *task, const Json *programs, int thread
     g_autoptr(Json) job = cJSON_CreateObject();
     add_recipe(job, task);
     json_add_int(job, "threads", threads);
+    if (run->at_caller)
+        json_add_text(job, "caller_folder", run->plan->manifest->project);
     json_add_copy(job, "programs", programs);
     if (run_outcome(run, task)->pin == PIN_APPLIES) {
         json_add_copy(job, "pins", lock_outputs(run->lock, task->id));

@@ -122,7 +122,7 @@ static void append_detail(GString *text, const char *label, const char *lines)
 
 static void append_failure(GString *text, const Run *run, const Task *task)
 {
-    for (const Field *field = task->step->kind->fields; field->name; field++)
+    for (const Field *field = task->step->kind->fields; field && field->name; field++)
         if (field->type == FIELD_COMMAND && json_has(task->recipe->fields, field->name))
             append_detail(text, "command", json_text(task->recipe->fields, field->name));
     g_autoptr(Json) variables = job_variables(task);
@@ -154,7 +154,7 @@ void progress_finish(Progress *progress, const Task *task)
         append_failure(text, progress->run, task);
     } else if (outcome->refused || outcome->mismatched) {
         g_string_printf(text, "%-8s %s: %s\n", outcome->refused ? "REFUSED" : "MISMATCH", task->id, outcome->message);
-    } else if (outcome->state == TASK_RAN &&
+    } else if (outcome->state == TASK_RAN && !progress->run->at_caller &&
                (progress->run->tasks->len <= MAX_TASKS_ALL_LISTED || outcome->wall_ns > NS_PER_SECOND)) {
         g_string_printf(text, "ran      %s (%s)\n", task->id, format_duration((double)outcome->wall_ns).text);
     }

@@ -33,7 +33,7 @@ static bool take_sources(Run *run, StoreAccess access, GError **error)
                 continue;
             Artifact *artifact = g_new0(Artifact, 1);
             g_hash_table_insert(run->sources, (void *)link->source, artifact);
-            if (access == STORE_WRITE && !share_host(&lock, error))
+            if (access != STORE_LOOK && !share_host(&lock, error))
                 return false;
             if (!store_take_source(run->store, link->source, &rules, artifact, error))
                 return fail_prefix(error, "step '%s', input '%s'", task->id, link->name);
@@ -82,6 +82,11 @@ void run_free(Run *run)
     g_strfreev(run->own_files);
     g_free(run->outcomes);
     g_free(run);
+}
+
+Json *run_programs(const Run *run, const Task *task, GError **error)
+{
+    return run->at_caller ? cJSON_CreateObject() : programs_of_task(run->programs, task, error);
 }
 
 bool run_input(const Run *run, const Link *link, const Task *producer, Artifact *out_artifact)

@@ -42,6 +42,7 @@ typedef struct {
     Programs *programs;
     const Lock *lock;    /* may be NULL */
     bool writes_lock;    /* so pin keys are needed even without one */
+    bool at_caller;      /* steps get the caller's folder and environment */
     GHashTable *sources; /* Artifact by path */
     Outcome *outcomes;   /* by Task.index */
     GStrv own_files;     /* what runs write, which is part of no source or tool */
@@ -60,6 +61,8 @@ static inline Outcome *run_outcome(const Run *run, const Task *task)
     return &run->outcomes[task->index];
 }
 
+/* programs_of_task; but none at the caller's, where nothing is reused and a word may name a huge file. */
+Json *run_programs(const Run *run, const Task *task, GError **error);
 /* False while the task that makes it has no outputs. `producer` is the instance meant, for a gather. */
 bool run_input(const Run *run, const Link *link, const Task *producer, Artifact *out_artifact);
 /* Takes the outputs, log and findings of a result into the task's outcome; false if it lacks an output. */

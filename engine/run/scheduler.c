@@ -126,7 +126,7 @@ static void examine(Scheduler *scheduler, Entry *entry)
 {
     Run *run = scheduler->run;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Json) programs = programs_of_task(run->programs, entry->task, &error);
+    g_autoptr(Json) programs = run_programs(run, entry->task, &error);
     if (programs)
         key_assign(run, entry->task, programs);
     if (!programs || !check_locked(scheduler, entry->task, &error)) {
@@ -144,7 +144,7 @@ static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
 {
     Run *run = scheduler->run;
     const Task *task = entry->task;
-    if (!(entry->programs = programs_of_task(run->programs, task, error)))
+    if (!(entry->programs = run_programs(run, task, error)))
         return false;
     /* A program may have changed while the task was queued. */
     g_autoptr(Json) identity = key_identity(run, task, entry->programs);
@@ -189,7 +189,7 @@ static bool must_hold(const Task *task, const Json *program)
 static const Json *changed_program(const Scheduler *scheduler, const Entry *entry)
 {
     programs_expire(scheduler->run->programs);
-    g_autoptr(Json) now = programs_of_task(scheduler->run->programs, entry->task, NULL);
+    g_autoptr(Json) now = run_programs(scheduler->run, entry->task, NULL);
     const Json *changed = NULL;
     json_each (program, entry->programs) {
         if (text_is(json_text(program, "fingerprint"), json_text(json_get(now, program->string), "fingerprint")))
@@ -360,7 +360,7 @@ static int watch_signals(void)
 bool scheduler_run(Run *run, const Schedule *schedule, GError **error)
 {
     g_auto(Fd) signals = watch_signals();
-    g_autoptr(Executor) executor = local_executor_new(run->store->path, run->store->scratch);
+    g_autoptr(Executor) executor = local_executor_new(run->store->path, run->store->scratch, run->at_caller);
     g_autoptr(Progress) progress = progress_new(run, schedule->slots);
     g_autofree Entry *entries = g_new0(Entry, run->plan->tasks->len);
     g_autoptr(GHashTable) under_way = g_hash_table_new(hash_key, same_key);

@@ -71,7 +71,7 @@ Store *store_open(const char *path, StoreAccess access, GError **error)
     g_autoptr(Store) store = g_new0(Store, 1);
     store->scratch_lock = -1;
     store->path = g_canonicalize_filename(path, NULL);
-    if (!check_format(store, access, error) || (access == STORE_WRITE && !make_scratch(store, error)))
+    if (!check_format(store, access, error) || (access != STORE_LOOK && !make_scratch(store, error)))
         return NULL;
     g_autofree char *index = g_build_filename(store->path, "index.sqlite", NULL);
     bool on_disk = access == STORE_WRITE || faccessat(AT_FDCWD, index, W_OK, 0) == 0;

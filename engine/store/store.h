@@ -12,8 +12,9 @@ typedef struct {
 } Store;
 
 typedef enum {
-    STORE_LOOK,  /* makes no folder and stores no object */
-    STORE_WRITE, /* makes the work folder if need be */
+    STORE_LOOK,      /* makes no folder and stores no object */
+    STORE_WRITE,     /* makes the work folder if need be */
+    STORE_TEMPORARY, /* the same for one that will not be used again: its index stays in memory */
 } StoreAccess;
 
 Store *store_open(const char *path, StoreAccess access, GError **error);

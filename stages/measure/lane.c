@@ -4,9 +4,11 @@
 #include "stages/measure/gate.h"
 #include "stages/measure/rows.h"
 #include "stages/measure/summary.h"
+#include "stages/measure/time_command.h"
 
 const Lane measure_lane = {
-    .kinds = (const Kind *const[]){ &kind_calibrate, &kind_publish_gate, NULL },
+    .kinds = (const Kind *const[]){ &kind_calibrate, &kind_time_command, &kind_publish_gate, NULL },
+    .verbs = (const Verb *const[]){ &verb_time, NULL },
     .sections = (const Section *const[]){ &policy_section, NULL },
     .documents =
         (const Document *const[]){ &rows_document, &summary_document, &calibration_document, &verdict_document, NULL },

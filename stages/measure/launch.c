@@ -24,7 +24,8 @@ Launcher *launcher_new(GError **error)
 {
     g_autofree char *program = installed_path("libexec/engine/engine-launcher");
     Launcher launcher;
-    launcher.pid = process_start_helper(program, (char *[]){ program, NULL }, false, &launcher.channel, error);
+    launcher.pid =
+        process_start_helper(program, (char *[]){ program, NULL }, HELPER_IN_OUR_GROUP, &launcher.channel, error);
     return launcher.pid > 0 ? g_memdup2(&launcher, sizeof launcher) : NULL;
 }
 
@@ -129,5 +130,7 @@ void usage_add(Usage *sum, const Usage *part)
 
 ShortText usage_describe_end(const Usage *usage)
 {
+    if (WIFSTOPPED(usage->status))
+        return format_short("it asked for the terminal");
     return usage->timed_out ? format_short("timed out") : process_describe_status(usage->status);
 }

@@ -2,19 +2,48 @@
 #include "engine/campaign/view.h"
 #include "stages/measure/bench.h"
 #include "stages/measure/summary.h"
+#include "stages/measure/wording.h"
 
 enum {
     MAX_REASONS_SHOWN = 12,
+    LEAST_RUNS_DRAWN = 10,
+    METRICS_PER_TABLE = 8,
 };
 
-static double bound(const Json *interval, int index)
+typedef struct {
+    const Json *summary;
+    const Json *cells;
+    View *view;
+    bool names_cells, names_subjects; /* what all rows share gets no column */
+    const char *only_subject;
+} Page;
+
+static Page page_of(const Json *summary, View *view)
 {
-    return cJSON_GetNumberValue(cJSON_GetArrayItem(interval, index));
+    Page page = { summary, json_get(summary, "cells"), view };
+    json_each (cell, page.cells) {
+        page.names_cells |= !text_is(json_text(cell, "cell"), "command");
+        if (json_has(cell, "skip_reason"))
+            continue;
+        page.names_subjects |= page.only_subject && !text_is(page.only_subject, json_text(cell, "subject"));
+        page.only_subject = json_text(cell, "subject");
+    }
+    page.names_subjects |= !page.names_cells;
+    return page;
 }
 
-static ShortText format_ratio(double ratio)
+static Block *start_table(const Page *page)
 {
-    return format_short("%.*f", ratio >= 100 ? 0 : ratio >= 10 ? 1 : ratio >= 0.1 ? 3 : 5, ratio);
+    Block *table = view_table(page->view);
+    table_text_column(table, page->names_subjects || !page->only_subject ? "" : page->only_subject);
+    table_text_column(table, "subject");
+    return table;
+}
+
+static void start_row(const Page *page, Block *table, const Json *item)
+{
+    table_cell(table, page->names_cells ? json_text(item, "cell") : NULL);
+    table_cell(table, page->names_subjects ? json_text(item, "subject") : NULL);
 }
 
 static const char *describe_oracle(const Json *cell)
@@ -24,108 +53,194 @@ static const char *describe_oracle(const Json *cell)
     return json_has(cell, "oracle_note") ? "unread" : NULL;
 }
 
-static void add_cell_row(Block *table, const Json *cell, bool names_subject)
+static void add_times_row(const Page *page, Block *table, const Json *cell)
 {
-    table_cell(table, json_text(cell, "cell"));
-    table_cell(table, names_subject ? json_text(cell, "subject") : NULL);
     static const char *const times[] = { "median_ns", "mean_ns", "min_ns", "max_ns" };
-    bool measured = json_has(cell, "median_ns");
-    table_cell(table, measured ? format_count(json_int(cell, "runs")).text : "-");
+    start_row(page, table, cell);
+    table_cell(table, json_has(cell, "median_ns") ? format_count(json_int(cell, "runs")).text : "-");
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
-        table_cell(table, measured ? format_duration(json_number(cell, times[i])).text : "-");
+        table_cell(table, wording_figure(json_number(cell, times[i]), "ns").text);
     double floor = json_number(cell, json_has(cell, "floor") ? "floor" : "calibration_floor");
     table_cell(table, isnan(floor) ? NULL : format_percent(floor).text);
-    table_cell(table, json_has(cell, "max_rss_bytes") ? format_bytes(json_number(cell, "max_rss_bytes")).text : NULL);
+    ShortText memory = format_short("%s%s", json_has(json_get(cell, "stamps"), "max_rss") ? "<= " : "",
+                                    wording_figure(json_number(cell, "max_rss_bytes"), "bytes").text);
+    table_cell(table, json_has(cell, "max_rss_bytes") ? memory.text : NULL);
+    g_autofree char *bars = wording_histogram(json_get(cell, "histogram"));
+    table_cell(table, json_int(cell, "runs") >= LEAST_RUNS_DRAWN ? bars : NULL);
     table_cell(table, describe_oracle(cell));
 }
 
-static void add_cells(View *view, const Json *summary)
+static void add_times(const Page *page)
 {
     static const char *const titles[] = { "runs", "median", "mean", "min", "max", "floor", "memory" };
-    const char *first_subject = NULL;
-    bool several_subjects = false;
-    json_each (cell, json_get(summary, "cells")) {
-        if (json_has(cell, "skip_reason"))
-            continue;
-        several_subjects |= first_subject && !text_is(first_subject, json_text(cell, "subject"));
-        first_subject = json_text(cell, "subject");
-    }
-    Block *table = view_table(view);
-    table_text_column(table, several_subjects || !first_subject ? "" : first_subject);
-    table_text_column(table, "subject");
+    Block *table = start_table(page);
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         table_number_column(table, titles[i]);
+    table_text_column(table, "distribution");
     table_text_column(table, "oracle");
-    json_each (cell, json_get(summary, "cells"))
+    json_each (cell, page->cells)
         if (!json_has(cell, "skip_reason"))
-            add_cell_row(table, cell, several_subjects);
+            add_times_row(page, table, cell);
 }
 
-static char *describe_verdict(const Json *comparison, bool is_claim)
+static void add_metric_cell(Block *table, const Json *cell, const Json *metric)
 {
-    const char *verdict = json_text(comparison, "verdict");
-    if (!text_is(verdict, "unresolved"))
-        return g_strconcat(verdict, is_claim ? "" : " (no claim)", NULL);
-    if (json_has(comparison, "reason"))
-        return g_strconcat("unresolved: ", json_text(comparison, "reason"), NULL);
-    return g_strdup_printf("unresolved: would show about %s", format_percent(json_number(comparison, "mde")).text);
+    const Json *figure = json_get(json_get(cell, "metrics"), json_text(metric, "name"));
+    ShortText median = wording_figure(json_number(figure, "median"), json_text(metric, "unit"));
+    table_cell(table, format_short("%s%s", json_bool(figure, "estimated") ? "est. " : "", median.text).text);
 }
 
-static void add_comparisons(View *view, const Json *summary)
+static bool has_value(const Json *cell, const Json *metric)
 {
-    const Json *first = json_first(json_get(summary, "comparisons"));
+    return json_has(json_get(json_get(cell, "metrics"), json_text(metric, "name")), "median");
+}
+
+static void add_metric_table(const Page *page, const Json *const *metrics, size_t count)
+{
+    Block *table = start_table(page);
+    for (size_t i = 0; i < count; i++) {
+        const char *unit = json_text(metrics[i], "unit");
+        bool is_implied = !*unit || text_is(unit, "ns") || text_is(unit, "bytes") || text_is(unit, "count");
+        g_autofree char *title = g_strconcat(json_text(metrics[i], "name"), is_implied ? NULL : " (", unit, ")", NULL);
+        table_number_column(table, title);
+    }
+    json_each (cell, page->cells) {
+        bool has_any = false;
+        for (size_t i = 0; i < count; i++)
+            has_any |= has_value(cell, metrics[i]);
+        if (has_any)
+            start_row(page, table, cell);
+        for (size_t i = 0; has_any && i < count; i++)
+            add_metric_cell(table, cell, metrics[i]);
+    }
+}
+
+static void add_metrics(const Page *page)
+{
+    g_autoptr(GPtrArray) measured = g_ptr_array_new();
+    json_each (metric, json_get(page->summary, "metrics")) {
+        const Json *cell = json_first(page->cells);
+        while (cell && !has_value(cell, metric))
+            cell = cell->next;
+        if (cell)
+            g_ptr_array_add(measured, (void *)metric);
+    }
+    for (guint first = 0; first < measured->len; first += METRICS_PER_TABLE)
+        add_metric_table(page, (const Json *const *)measured->pdata + first,
+                         MIN(METRICS_PER_TABLE, measured->len - first));
+}
+
+static void add_comparisons(const Page *page)
+{
+    const Json *first = json_first(json_get(page->summary, "comparisons"));
     if (!first)
         return;
-    g_autofree char *ratio_title = g_strconcat("against ", json_text(first, "baseline"), NULL);
-    Block *table = view_table(view);
-    table_text_column(table, "");
-    table_text_column(table, "subject");
-    table_number_column(table, ratio_title);
+    bool names_metrics = false;
+    for (const Json *comparison = first; comparison; comparison = comparison->next)
+        names_metrics |= !text_is(json_text(comparison, "metric"), "wall");
+    view_paragraph(page->view, "Against %s:", json_text(first, "baseline"));
+    Block *table = start_table(page);
+    table_text_column(table, "metric");
+    table_number_column(table, "ratio");
     table_text_column(table, "interval");
     table_text_column(table, "verdict");
     for (const Json *comparison = first; comparison; comparison = comparison->next) {
-        const Json *interval = json_get(comparison, "ci");
-        g_autofree char *verdict = describe_verdict(comparison, json_bool(summary, "claim_eligible"));
-        table_cell(table, json_text(comparison, "cell"));
-        table_cell(table, json_text(comparison, "subject"));
-        table_cell(table, json_has(comparison, "ratio")
-                              ? format_short("%sx", format_ratio(json_number(comparison, "ratio")).text).text
-                              : "-");
-        table_cell(table, json_length(interval) == 2 ? format_short("%s to %s", format_ratio(bound(interval, 0)).text,
-                                                                    format_ratio(bound(interval, 1)).text)
-                                                           .text
-                                                     : NULL);
+        g_autofree char *verdict = wording_verdict(comparison, json_bool(page->summary, "claim_eligible"));
+        start_row(page, table, comparison);
+        table_cell(table, names_metrics ? json_text(comparison, "metric") : NULL);
+        table_cell(table, wording_ratio(comparison).text);
+        table_cell(table, wording_interval(comparison).text);
         table_cell(table, verdict);
     }
 }
 
-/* One point for each subject and reason. */
-static void add_skips(View *view, const Json *summary)
+/* Each remark gathers the places that it is true of, so that it is made once. */
+G_GNUC_PRINTF(3, 4) static void remark(Json *remarks, const char *place, const char *format, ...)
 {
-    g_autoptr(Json) groups = cJSON_CreateObject();
-    json_each (cell, json_get(summary, "cells")) {
-        if (!json_has(cell, "skip_reason"))
-            continue;
-        g_autofree char *title =
-            g_strdup_printf("%s was skipped (%s)", json_text(cell, "subject"), json_text(cell, "skip_reason"));
-        Json *group = (Json *)json_get(groups, title);
-        json_add_text(group ? group : json_add_array(groups, title), NULL, json_text(cell, "cell"));
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    Json *places = (Json *)json_get(remarks, text);
+    json_add_text(places ? places : json_add_array(remarks, text), NULL, place);
+}
+
+static void remark_on_cell(const Page *page, const Json *cell, Json *remarks, Json *stamps)
+{
+    g_autofree char *place = g_strconcat(page->names_cells ? json_text(cell, "cell") : "",
+                                         page->names_cells && page->names_subjects ? " " : "",
+                                         page->names_subjects ? json_text(cell, "subject") : "", NULL);
+    json_each (note, json_get(cell, "notes"))
+        remark(remarks, place, "%s", note->valuestring);
+    json_each (figure, json_get(cell, "metrics"))
+        if (json_has(figure, "reason"))
+            remark(remarks, place, "%s was not measured%s: %s.", figure->string,
+                   json_has(figure, "median") ? " in every run" : "", json_text(figure, "reason"));
+    if (json_has(cell, "oracle_note") && !json_has(cell, "oracle_ok"))
+        remark(remarks, place, "The oracle could not read the result: %s.", json_text(cell, "oracle_note"));
+    json_each (stamp, json_get(cell, "stamps"))
+        json_each (value, stamp)
+            if (!strstr(stamp->string, "resident") && !text_is(stamp->string, "max_rss"))
+                remark(stamps, place, "%s %s", stamp->string, value->valuestring);
+}
+
+static void add_remarks(View *view, const Json *remarks, int places_in_all, const char *everywhere)
+{
+    json_each (group, remarks) {
+        g_autoptr(GPtrArray) places = g_ptr_array_new();
+        json_each (place, group)
+            g_ptr_array_add(places, place->valuestring);
+        g_autofree char *list = names_join(places, ", ");
+        if ((int)places->len == places_in_all)
+            view_item(view, "%s%s", group->string, everywhere);
+        else
+            view_item(view, "%s (%s)", group->string, list);
     }
-    int cell_count = json_length(json_get(summary, "cells")) / MAX(json_length(json_get(summary, "subjects")), 1);
-    json_each (group, groups) {
-        g_autoptr(GPtrArray) names = g_ptr_array_new();
-        json_each (name, group)
-            g_ptr_array_add(names, name->valuestring);
-        g_autofree char *list = names_join(names, ", ");
-        view_item(view, "%s in %s.", group->string, (int)names->len == cell_count ? "every cell" : list);
+}
+
+static void add_method(const Page *page, const Json *stamps)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    const Json *shell = json_get(json_get(json_first(json_get(page->summary, "subjects")), "facts"), "shell");
+    if (shell)
+        g_ptr_array_add(parts, cJSON_IsTrue(shell) ? "through bash, whose start-up is in every time" : "no shell");
+    json_each (stamp, stamps)
+        g_ptr_array_add(parts, stamp->string);
+    g_autofree char *list = names_join(parts, "; ");
+    if (parts->len > 0)
+        view_item(page->view, "Method: %s.", list);
+}
+
+static void add_notes(const Page *page)
+{
+    g_autoptr(Json) skips = cJSON_CreateObject();
+    g_autoptr(Json) remarks = cJSON_CreateObject();
+    g_autoptr(Json) stamps = cJSON_CreateObject();
+    int measured = 0;
+    bool borrows_floors = false;
+    json_each (cell, page->cells) {
+        if (json_has(cell, "skip_reason"))
+            remark(skips, json_text(cell, "cell"), "%s was skipped: %s", json_text(cell, "subject"),
+                   json_text(cell, "skip_reason"));
+        remark_on_cell(page, cell, remarks, stamps);
+        measured += json_has(cell, "median_ns");
+        borrows_floors |= json_has(cell, "calibration_floor") && !json_has(cell, "floor");
     }
+    int subjects = MAX(json_length(json_get(page->summary, "subjects")), 1);
+    add_remarks(page->view, skips, json_length(page->cells) / subjects, " (every cell)");
+    add_remarks(page->view, remarks, measured, "");
+    add_method(page, stamps);
+    json_each (note, json_get(page->summary, "notes"))
+        view_item(page->view, "%s", note->valuestring);
+    if (borrows_floors)
+        view_item(page->view, "The floors are from the calibration, which has enough rounds for them.");
 }
 
 static const char *explain_class(const Json *summary)
 {
     const char *class = json_text(summary, "evidence_class");
     if (!json_bool(summary, "claim_eligible"))
-        return "These figures are for development and are no claim, because:";
+        return "These figures are no claim, because:";
     if (text_is(class, CLASS_QUIET))
         return "The host was shown to be quiet; verdicts are claims.";
     return text_is(class, CLASS_SHARED) ? "Only effects above the measured floor count; verdicts are claims."
@@ -134,14 +249,6 @@ static const char *explain_class(const Json *summary)
 
 static void add_evidence(View *view, const Json *summary)
 {
-    json_each (note, json_get(summary, "notes"))
-        view_item(view, "%s", note->valuestring);
-    json_each (cell, json_get(summary, "cells")) {
-        if (json_has(cell, "calibration_floor") && !json_has(cell, "floor")) {
-            view_item(view, "The floors shown are the calibration's.");
-            break;
-        }
-    }
     view_paragraph(view, "Evidence: %s. %s", json_text(summary, "evidence_class"), explain_class(summary));
     int shown = 0, count = json_length(json_get(summary, "reasons"));
     json_each (reason, json_get(summary, "reasons"))
@@ -157,10 +264,13 @@ bool bench_present(const Finished *instances, size_t count, View *view, GError *
         g_autoptr(Json) summary = document_read(&summary_document, json_text(instances[i].files, "summary"), error);
         if (!summary)
             return false;
-        view_heading(view, "%s", instances[i].id);
-        add_cells(view, summary);
-        add_comparisons(view, summary);
-        add_skips(view, summary);
+        Page page = page_of(summary, view);
+        if (instances[i].id)
+            view_heading(view, "%s", instances[i].id);
+        add_times(&page);
+        add_metrics(&page);
+        add_comparisons(&page);
+        add_notes(&page);
         add_evidence(view, summary);
     }
     return true;

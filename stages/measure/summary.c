@@ -172,7 +172,7 @@ char *summary_warn_of_rounds(const Measurement *run)
         return NULL;
     size_t comparisons = measurement_comparisons(run);
     if (comparisons == 0)
-        return g_strdup_printf("With %s there is a median and a range, but no interval or floor: those need %s.",
+        return g_strdup_printf("With %s there is a median and a range, but no interval: that takes %s.",
                                format_plural(runs, "run").text, format_count(needed).text);
     return g_strdup_printf("With %s no verdict is possible: for %s that takes at least %s.",
                            format_plural(runs, "run").text, format_plural((int64_t)comparisons, "comparison").text,

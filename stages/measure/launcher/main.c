@@ -32,6 +32,18 @@ static void set_watchdog(int64_t timeout_ns)
     setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { timeout_us / 1000000, timeout_us % 1000000 } }, NULL);
 }
 
+/* A child that wants the terminal, as for a password, is stopped and would wait for ever. It keeps that status. */
+static bool await_end(pid_t pid, LaunchReply *reply)
+{
+    while (wait4(pid, &reply->status, WUNTRACED, &reply->resources) == pid) {
+        if (!WIFSTOPPED(reply->status))
+            return true;
+        if (WSTOPSIG(reply->status) == SIGTTIN || WSTOPSIG(reply->status) == SIGTTOU)
+            return kill(-pid, SIGKILL) == 0 && waitpid(pid, NULL, 0) == pid;
+    }
+    return false;
+}
+
 /* The child inherits all but its process group, so that little but exec stands between the two clock readings. */
 static void run_timed(const char *program, char **arguments, char **environment, int64_t timeout_ns, LaunchReply *reply)
 {
@@ -48,7 +60,7 @@ static void run_timed(const char *program, char **arguments, char **environment,
     running_pid = pid;
     if (timed_out)
         on_deadline(SIGALRM);
-    reply->cause = pid < 0 || wait4(pid, &reply->status, 0, &reply->resources) < 0 ? errno : exec_errno;
+    reply->cause = pid < 0 || !await_end(pid, reply) ? errno : exec_errno;
     reply->wall_ns = monotonic_ns() - start_ns;
     running_pid = 0;
     set_watchdog(0);

@@ -1,0 +1,70 @@
+#include "stages/measure/wording.h"
+
+#include "stages/measure/statistics.h"
+
+ShortText wording_figure(double value, const char *unit)
+{
+    if (isnan(value))
+        return format_short("-");
+    if (text_is(unit, "ns") && value > 0 && value < 1)
+        return format_short("%.3f ns", value);
+    if (text_is(unit, "ns") || text_is(unit, "bytes"))
+        return (text_is(unit, "ns") ? format_duration : format_bytes)(value);
+    bool is_whole = fabs(value) < 1e15 && (fabs(value) >= 1000 || value == round(value));
+    return is_whole ? format_count(llround(value)) : format_short("%.4g", value);
+}
+
+static ShortText format_factor(double factor)
+{
+    return format_short("%.*f", factor >= 100 ? 0 : factor >= 10 ? 1 : factor >= 0.1 ? 3 : 5, factor);
+}
+
+ShortText wording_ratio(const Json *comparison)
+{
+    return json_has(comparison, "ratio") ? format_short("%sx", format_factor(json_number(comparison, "ratio")).text)
+                                         : format_short("-");
+}
+
+ShortText wording_interval(const Json *comparison)
+{
+    const Json *low = json_first(json_get(comparison, "ci"));
+    if (!low || !low->next)
+        return (ShortText){ "" };
+    return format_short("%s to %s", format_factor(low->valuedouble).text, format_factor(low->next->valuedouble).text);
+}
+
+static ShortText format_gap(double ratio)
+{
+    double factor = fmax(ratio, 1 / ratio);
+    return factor >= 1.5 ? format_short("%.*fx", factor >= 10 ? 0 : 2, factor) : format_percent(factor - 1);
+}
+
+char *wording_verdict(const Json *comparison, bool is_claim)
+{
+    const char *verdict = json_text(comparison, "verdict"), *mark = is_claim ? "" : " (no claim)";
+    if (text_is(verdict, "same"))
+        return g_strdup_printf("same within %s%s", format_percent(STATS_RESOLUTION).text, mark);
+    if (!text_is(verdict, "unresolved")) {
+        const char *metric = json_text(comparison, "metric");
+        bool is_time = text_is(metric, "wall") || text_is(metric, "cpu");
+        const char *word = is_time ? verdict : text_is(verdict, "faster") ? "better" : "worse";
+        return g_strdup_printf("%s %s%s", format_gap(json_number(comparison, "ratio")).text, word, mark);
+    }
+    if (json_has(comparison, "reason"))
+        return g_strconcat("unresolved: ", json_text(comparison, "reason"), NULL);
+    return g_strdup_printf("unresolved: these rounds would show about %s",
+                           format_gap(1 + json_number(comparison, "mde")).text);
+}
+
+char *wording_histogram(const Json *bins)
+{
+    static const char *const bars[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+    const size_t tallest_bar = G_N_ELEMENTS(bars) - 1;
+    double most = 1;
+    json_each (bin, bins)
+        most = fmax(most, bin->valuedouble);
+    GString *row = g_string_new(NULL);
+    json_each (bin, bins)
+        g_string_append(row, bars[(size_t)ceil(fmax(bin->valuedouble, 0) / most * (double)tallest_bar)]);
+    return g_string_free(row, false);
+}
