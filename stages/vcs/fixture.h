@@ -5,6 +5,8 @@
 #include "engine/manifest/field.h"
 
 #define FIXTURE_FILE "fixture.json"
+/* Of the binaries, and of no other file. They lie among the text files, and may be larger than memory. */
+#define FIXTURE_BINARY_ENDING ".bin"
 
 extern const Document fixture_document;
 /* The members of "dirty", which a tier's recipe has too. */
