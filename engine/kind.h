@@ -70,6 +70,10 @@ struct Kind {
     /* Optional. Refuses bound fields that do not go together, before anything runs. `switches` holds the names of
      * the lanes' `run` switches that were given; it is NULL when nothing is to run. */
     bool (*check)(const Json *fields, const GPtrArray *switches, GError **error);
+    /* Optional. Looks at what the fields name outside the store, once, before any step starts; `plan` calls it too. It
+     * returns an object whose member "key", if it has one, enters the step's key. `run` gets the whole object from
+     * step_resolved, and must work from that and not look again. exec/question.h lets a worker do the looking. */
+    Json *(*resolve)(const Kind *kind, const Json *fields, GError **error);
     /* Optional. Derives the step's results anew from its raw outputs and adds to `findings`. An error is a refusal. */
     bool (*recheck)(const Finished *step, Findings *findings, GError **error);
     /* Optional. Describes all instances of one step, from their kept outputs, for reports in any format. */

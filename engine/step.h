@@ -13,6 +13,8 @@ const char *step_id(const Step *step);
 const Kind *step_kind(const Step *step);
 const Json *step_fields(const Step *step);
 const Json *step_axes(const Step *step);
+/* What the kind's `resolve` returned, or NULL. */
+const Json *step_resolved(const Step *step);
 /* The rehearsal's own fields, or NULL if this is none. */
 const Json *step_rehearsal_fields(const Step *step);
 int step_threads(const Step *step);
@@ -53,6 +55,7 @@ void step_refuse(Step *step, const char *reason);
 typedef struct {
     const Kind *kind;
     RunFunction run;
+    Json *(*answer)(const Json *question, GError **error); /* optional; see exec/question.h */
 } WorkerEntry;
 
 int worker_main(const WorkerEntry *entries, int argc, char **argv);

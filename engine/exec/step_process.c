@@ -3,6 +3,7 @@
 
 #include "engine/base/channel.h"
 #include "engine/base/files.h"
+#include "engine/exec/question.h"
 
 struct Step {
     const Json *job;
@@ -30,6 +31,11 @@ const Json *step_fields(const Step *step)
 const Json *step_axes(const Step *step)
 {
     return json_get(step->job, "axes");
+}
+
+const Json *step_resolved(const Step *step)
+{
+    return json_get(step->job, "resolved");
 }
 
 const Json *step_rehearsal_fields(const Step *step)
@@ -190,6 +196,8 @@ int step_process_run(const Registry *registry, const Kind *kind, RunFunction run
 
 int worker_main(const WorkerEntry *entries, int argc, char **argv)
 {
+    if (argc == 2 && text_is(argv[1], QUESTION_ARGUMENT))
+        return question_answer(entries);
     size_t size = 0;
     g_autofree char *text = argc == 2 ? file_read(argv[1], SIZE_MAX, &size, NULL) : NULL;
     g_autoptr(Json) job = cJSON_ParseWithLength(text, size);

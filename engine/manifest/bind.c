@@ -105,6 +105,10 @@ static Json *bind_scalar(Binder *binder, const Field *field, const char *name, c
         return bind_program(binder, node);
     case FIELD_SOURCE:
         return bind_source(binder, name, node);
+    case FIELD_PATH: {
+        g_autofree char *path = scope_path(node);
+        return cJSON_CreateString(path);
+    }
     case FIELD_DIGEST:
         return digest_parse(node->text, &digest) ? cJSON_CreateString(node->text) : refuse(field, name, node, error);
     case FIELD_BOOL: {

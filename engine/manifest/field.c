@@ -39,6 +39,7 @@ char *field_describe(const Field *field)
         [FIELD_COMMAND] = "a shell command",
         [FIELD_PROGRAM] = "a program's name or path",
         [FIELD_SOURCE] = "a path",
+        [FIELD_PATH] = "a path",
         [FIELD_OBJECT] = "a map",
         [FIELD_LIST] = "a list",
         [FIELD_MAP] = "a map",

@@ -23,6 +23,9 @@ typedef enum {
     FIELD_PROGRAM,
     /* A path whose snapshot becomes an input, named as the field with a dot before it. */
     FIELD_SOURCE,
+    /* A path that is read in place, bound as absolute; only among a kind's own fields. It stays out of the key, so the
+     * kind's `resolve` must say what is there. */
+    FIELD_PATH,
     FIELD_OBJECT, /* the members in `fields` */
     FIELD_LIST,   /* of `element`; a manifest may write a single scalar without brackets */
     FIELD_MAP,    /* any keys, each with an `element` */

@@ -83,7 +83,8 @@ static void note_input_changes(Json *reasons, const Task *task, const Json *befo
 static void note_changes(Json *reasons, const Task *task, const Json *before, const Json *now)
 {
     static const char *const parts[][2] = {
-        { "fields", "field" }, { "vars", "var" }, { "env", "env" }, { "outputs", "output" }, { "programs", "program" }
+        { "fields", "field" },   { "vars", "var" },         { "env", "env" },
+        { "outputs", "output" }, { "programs", "program" }, { "resolved", "resolved" },
     };
     if (!text_is(json_text(before, "kind"), json_text(now, "kind")) ||
         json_int(before, "version") != json_int(now, "version")) {

@@ -100,6 +100,8 @@ Json *job_new(const Run *run, const Task *task, const Json *programs, int thread
     g_autoptr(Json) job = cJSON_CreateObject();
     add_recipe(job, task);
     json_add_int(job, "threads", threads);
+    if (run_resolved(run, task))
+        json_add_copy(job, "resolved", run_resolved(run, task));
     if (run->at_caller)
         json_add_text(job, "caller_folder", run->plan->manifest->project);
     json_add_copy(job, "programs", programs);

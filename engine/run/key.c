@@ -53,7 +53,10 @@ static void describe_kind(Json *identity, const Kind *kind, const Json *fields)
 {
     json_add_text(identity, "kind", kind_label(kind).text);
     json_add_int(identity, "version", kind->version);
-    json_add_copy(identity, "fields", fields);
+    Json *keyed = json_add_copy(identity, "fields", fields);
+    for (const Field *field = kind->fields; field && field->name; field++)
+        if (field->type == FIELD_PATH)
+            cJSON_DeleteItemFromObjectCaseSensitive(keyed, field->name);
 }
 
 static Json *identity_without_programs(const Run *run, const Task *task, bool by_content)
@@ -63,6 +66,8 @@ static Json *identity_without_programs(const Run *run, const Task *task, bool by
     describe_kind(identity, task->step->kind, recipe->fields);
     if (task->step->target)
         describe_kind(json_add_object(identity, "of"), task->step->target->kind, recipe->rehearsed_fields);
+    if (json_has(run_resolved(run, task), "key"))
+        json_add_copy(identity, "resolved", json_get(run_resolved(run, task), "key"));
     json_add(identity, "axes", task_axes(task));
     json_add_copy(identity, "vars", recipe->vars);
     json_add_copy(identity, "env", recipe->env);

@@ -42,6 +42,22 @@ static bool take_sources(Run *run, StoreAccess access, GError **error)
     return index_flush(run->store->index, error);
 }
 
+static bool resolve_recipes(Run *run, GError **error)
+{
+    for (guint i = 0; i < run->tasks->len; i++) {
+        const Task *task = run->tasks->pdata[i];
+        const PlanStep *target = task->step->target;
+        const Kind *kind = target ? target->kind : task->step->kind;
+        if (!kind->resolve || run_resolved(run, task))
+            continue;
+        Json *resolved = kind->resolve(kind, target ? task->recipe->rehearsed_fields : task->recipe->fields, error);
+        if (!resolved)
+            return fail_prefix(error, "step '%s'", task->id);
+        g_hash_table_insert(run->resolved, (void *)task->recipe, resolved);
+    }
+    return true;
+}
+
 static GStrv list_own_files(const Manifest *manifest, const char *work, const char *results)
 {
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
@@ -59,11 +75,12 @@ Run *run_new(const Plan *plan, GPtrArray *tasks, const char *work, const char *r
         .plan = plan,
         .tasks = g_ptr_array_ref(tasks),
         .sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .resolved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cJSON_Delete),
         .outcomes = g_new0(Outcome, plan->tasks->len),
         .own_files = list_own_files(plan->manifest, work, results),
         .started_ns = clock_read_ns(CLOCK_REALTIME),
     };
-    if (!(run->store = store_open(work, access, error)))
+    if (!resolve_recipes(run, error) || !(run->store = store_open(work, access, error)))
         return NULL;
     run->programs = programs_new(run->store, plan->manifest->project, (const char *const *)run->own_files);
     return take_sources(run, access, error) ? g_steal_pointer(&run) : NULL;
@@ -79,6 +96,7 @@ void run_free(Run *run)
     g_clear_pointer(&run->store, store_free);
     g_ptr_array_unref(run->tasks);
     g_hash_table_unref(run->sources);
+    g_hash_table_unref(run->resolved);
     g_strfreev(run->own_files);
     g_free(run->outcomes);
     g_free(run);

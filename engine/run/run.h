@@ -40,17 +40,19 @@ typedef struct {
     GPtrArray *tasks; /* those selected */
     Store *store;
     Programs *programs;
-    const Lock *lock;    /* may be NULL */
-    bool writes_lock;    /* so pin keys are needed even without one */
-    bool at_caller;      /* steps get the caller's folder and environment */
-    GHashTable *sources; /* Artifact by path */
-    Outcome *outcomes;   /* by Task.index */
-    GStrv own_files;     /* what runs write, which is part of no source or tool */
-    int64_t started_ns;  /* since 1970 */
-    int interrupted_by;  /* a signal, or 0 */
+    const Lock *lock;     /* may be NULL */
+    bool writes_lock;     /* so pin keys are needed even without one */
+    bool at_caller;       /* steps get the caller's folder and environment */
+    GHashTable *sources;  /* Artifact by path */
+    GHashTable *resolved; /* by Recipe, what its kind's `resolve` returned */
+    Outcome *outcomes;    /* by Task.index */
+    GStrv own_files;      /* what runs write, which is part of no source or tool */
+    int64_t started_ns;   /* since 1970 */
+    int interrupted_by;   /* a signal, or 0 */
 } Run;
 
-/* Opens the store and takes in the sources of `tasks`, so that all steps see them as they were at one time. */
+/* Opens the store, resolves `tasks` and takes in their sources, so that all steps see things as they were at one time.
+ */
 Run *run_new(const Plan *plan, GPtrArray *tasks, const char *work, const char *results, StoreAccess access,
              GError **error);
 void run_free(Run *run);
@@ -59,6 +61,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 static inline Outcome *run_outcome(const Run *run, const Task *task)
 {
     return &run->outcomes[task->index];
+}
+
+static inline const Json *run_resolved(const Run *run, const Task *task)
+{
+    return g_hash_table_lookup(run->resolved, task->recipe);
 }
 
 /* programs_of_task; but none at the caller's, where nothing is reused and a word may name a huge file. */

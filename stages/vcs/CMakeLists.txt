@@ -19,5 +19,6 @@ endfunction()
 
 vcs_part(libgit2 "" PkgConfig::LIBGIT2)
 vcs_part(generator engine-git-repo PkgConfig::LIBDEFLATE)
+vcs_part(importer engine-git-import vcs_libgit2)
 vcs_part(sizer engine-git-size vcs_libgit2)
 vcs_part(timing engine-time-vcs vcs_libgit2 ${CIVETWEB})

@@ -1,6 +1,6 @@
 #include "stages/vcs/libgit2/repository.h"
 
-static void start_libgit2(void)
+void libgit2_start(void)
 {
     static gsize started;
     if (!g_once_init_enter(&started))
@@ -17,7 +17,7 @@ static void start_libgit2(void)
 
 git_repository *repository_open(const char *path, GError **error)
 {
-    start_libgit2();
+    libgit2_start();
     git_repository *repository = NULL;
     if (git_repository_open_ext(&repository, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) < 0)
         fail_libgit2(error, "opening the repository");

@@ -17,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference, git_reference_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference_iterator, git_reference_iterator_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
 
+/* Sets it up, unless that was done. repository_open calls this. */
+void libgit2_start(void);
 /* Opens the repository at exactly `path`, never one above it. Any thread may call it. */
 git_repository *repository_open(const char *path, GError **error);
 

@@ -1,0 +1,15 @@
+/* A user's own repository, which is only read: no file of it is written or locked, and nothing that it names is run. */
+#pragma once
+
+#include "stages/vcs/libgit2/repository.h"
+
+typedef enum {
+    LOCAL_EXACTLY_THERE,
+    LOCAL_THERE_OR_ABOVE,
+} LocalSearch;
+
+/* Opens an ordinary or bare repository, or a linked worktree. The message names the cause if it cannot be read, or if
+ * its history is cut. */
+git_repository *local_open(const char *path, LocalSearch search, GError **error);
+/* Call it after objects could not be read. If the repository is a partial clone, the message then says so. */
+void local_blame_partial_clone(git_repository *repository, GError **error);
