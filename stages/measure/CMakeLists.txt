@@ -21,3 +21,5 @@ target_include_directories(engine_stages PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 find_library(LIBPFM pfm REQUIRED)
 engine_program(engine-pfm libexec/engine pfm/main.c)
 target_link_libraries(engine-pfm PRIVATE engine_core ${LIBPFM})
+
+add_subdirectory(harness)

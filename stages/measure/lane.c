@@ -1,13 +1,14 @@
 #include "stages/measure/lane.h"
 
 #include "stages/measure/calibrate.h"
+#include "stages/measure/function.h"
 #include "stages/measure/gate.h"
 #include "stages/measure/rows.h"
 #include "stages/measure/summary.h"
 #include "stages/measure/time_command.h"
 
 const Lane measure_lane = {
-    .kinds = (const Kind *const[]){ &kind_calibrate, &kind_time_command, &kind_publish_gate, NULL },
+    .kinds = (const Kind *const[]){ &kind_calibrate, &kind_time_command, &kind_time_function, &kind_publish_gate, NULL },
     .verbs = (const Verb *const[]){ &verb_time, NULL },
     .sections = (const Section *const[]){ &policy_section, NULL },
     .documents =

@@ -1,0 +1,253 @@
+#include "stages/measure/harness/trial.h"
+
+#include "engine/base/clock.h"
+#include "stages/measure/counters/counters.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* At least 1,000 readings of the clock. Short samples let the median step round interrupts. */
+#define SAMPLE_NS INT64_C(30000)
+#define LONGEST_SAMPLING_NS (100 * NS_PER_MS)
+#define BATCH_NS ((double)NS_PER_MS)
+/* Reached only by a hook that does not loop. */
+#define MAX_ITERATIONS (UINT64_C(1) << 30)
+
+enum {
+    SAMPLES = 9,
+    CALL_SAMPLES = 101,
+    EMPTY_SAMPLES = 3,
+    EMPTY_ITERATIONS = 4096,
+    COUNTED_BATCHES = 2,
+    STATE_ALIGNMENT = 64,
+};
+
+typedef struct {
+    BenchRun run; /* first, so that a hook's argument leads here */
+    const BenchEntry *entry;
+    const BenchCase *hooks;
+    const Settings *settings;
+    Outcome *outcome;
+    char **files;
+    size_t file_count;
+} Trial;
+
+static bool is_sound(const Trial *trial)
+{
+    return !*trial->outcome->failure;
+}
+
+void bench_fail(BenchRun *run, const char *format, ...)
+{
+    Outcome *outcome = ((Trial *)run)->outcome;
+    if (*outcome->failure)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(outcome->failure, sizeof outcome->failure, format, arguments) <= 0)
+        snprintf(outcome->failure, sizeof outcome->failure, "no reason given");
+    va_end(arguments);
+}
+
+void bench_report(BenchRun *run, const char *metric, double value)
+{
+    Trial *trial = (Trial *)run;
+    for (size_t i = 0; i < trial->entry->metric_count; i++) {
+        if (strcmp(trial->entry->metrics[i].name, metric) == 0) {
+            trial->outcome->metrics[i] = value;
+            return;
+        }
+    }
+    bench_fail(run, "the metric '%s' was not declared with bench_metric", metric);
+}
+
+void bench_file(BenchRun *run, const char *path)
+{
+    Trial *trial = (Trial *)run;
+    char *absolute = path ? realpath(path, NULL) : NULL;
+    if (!absolute) {
+        bench_fail(run, "bench_file: %s: %s", path ? path : "NULL", strerror(path ? errno : EINVAL));
+        return;
+    }
+    trial->files = bench_resize(trial->files, (trial->file_count + 1) * sizeof *trial->files);
+    trial->files[trial->file_count++] = absolute;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double bench_median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_values);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static bool call(Trial *trial, BenchHook hook)
+{
+    if (hook && is_sound(trial))
+        hook(&trial->run);
+    return is_sound(trial);
+}
+
+/* One copy, so that the body and the empty loop are timed by the same instructions. */
+static __attribute__((noinline)) int64_t time_hook(Trial *trial, BenchHook hook, uint64_t iterations)
+{
+    trial->run.iterations = iterations;
+    int64_t start_ns = monotonic_ns();
+    hook(&trial->run);
+    return monotonic_ns() - start_ns;
+}
+
+static int64_t take_sample(Trial *trial, uint64_t iterations)
+{
+    int64_t spent_ns = time_hook(trial, trial->hooks->run, iterations);
+    call(trial, trial->hooks->after);
+    return MAX(spent_ns, 1);
+}
+
+/* Also the warm-up. One slow sample may be a first call or an interrupt, so it takes two in a row. */
+static uint64_t choose_iterations(Trial *trial)
+{
+    uint64_t pinned = trial->hooks->after          ? 1
+                      : trial->settings->iterations ? trial->settings->iterations
+                                                    : trial->hooks->iterations;
+    if (pinned) {
+        take_sample(trial, pinned);
+        return pinned;
+    }
+    uint64_t iterations = 1;
+    for (int reached = 0; reached < 2 && iterations < MAX_ITERATIONS && is_sound(trial);) {
+        reached = take_sample(trial, iterations) >= SAMPLE_NS ? reached + 1 : 0;
+        iterations *= reached ? 1 : 2;
+    }
+    return iterations;
+}
+
+static void time_samples(Trial *trial)
+{
+    Outcome *outcome = trial->outcome;
+    uint64_t pinned = trial->settings->samples, wanted = pinned ? pinned : trial->hooks->after ? CALL_SAMPLES : SAMPLES;
+    double *samples_ns = bench_resize(NULL, wanted * sizeof *samples_ns), total_ns = 0;
+    outcome->iterations = choose_iterations(trial);
+    int64_t deadline_ns = monotonic_ns() + LONGEST_SAMPLING_NS, cpu_ns = -clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    while (is_sound(trial) && outcome->samples < wanted &&
+           (pinned || outcome->samples == 0 || monotonic_ns() < deadline_ns))
+        total_ns += samples_ns[outcome->samples++] = (double)take_sample(trial, outcome->iterations);
+    cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (is_sound(trial)) {
+        double all_iterations = (double)outcome->samples * (double)outcome->iterations;
+        outcome->wall_ns = bench_median(samples_ns, outcome->samples) / (double)outcome->iterations;
+        outcome->mean_ns = total_ns / all_iterations;
+        outcome->cpu_ns = trial->hooks->after ? NAN : (double)cpu_ns / all_iterations;
+    }
+    free(samples_ns);
+}
+
+static void time_empty_loop(Trial *trial, BenchHook empty_loop)
+{
+    uint64_t iterations = MIN(trial->outcome->iterations, EMPTY_ITERATIONS);
+    double samples_ns[EMPTY_SAMPLES];
+    for (size_t i = 0; i < EMPTY_SAMPLES; i++)
+        samples_ns[i] = (double)time_hook(trial, empty_loop, iterations);
+    trial->outcome->empty_loop_ns = bench_median(samples_ns, EMPTY_SAMPLES) / (double)iterations;
+}
+
+static uint64_t choose_batch(const Trial *trial)
+{
+    if (trial->hooks->after)
+        return 1;
+    if (trial->settings->batch || trial->hooks->batch)
+        return trial->settings->batch ? trial->settings->batch : trial->hooks->batch;
+    return (uint64_t)MIN(MAX(BATCH_NS / trial->outcome->wall_ns, 1), (double)MAX_ITERATIONS);
+}
+
+static void count_batches(Trial *trial, EngineCounters *counters)
+{
+    Outcome *outcome = trial->outcome;
+    uint64_t batches = trial->hooks->after ? outcome->samples : COUNTED_BATCHES;
+    outcome->batch = choose_batch(trial);
+    outcome->counted_iterations = batches * outcome->batch;
+    for (size_t pass = 0; pass < engine_counters_passes(counters); pass++) {
+        engine_counters_open(counters, pass, trial->hooks->after ? ENGINE_COUNT_CALLS : ENGINE_COUNT_BATCHES);
+        for (uint64_t i = 0; i < batches && is_sound(trial); i++) {
+            trial->run.iterations = outcome->batch;
+            engine_counters_start(counters);
+            trial->hooks->run(&trial->run);
+            engine_counters_stop(counters);
+            call(trial, trial->hooks->after);
+        }
+        engine_counters_close(counters);
+    }
+}
+
+static void time_window(Trial *trial, EngineCounters *counters)
+{
+    Outcome *outcome = trial->outcome;
+    if (trial->hooks->cache != BENCH_STEADY && trial->file_count == 0) {
+        bench_fail(&trial->run, "'cache' is set, but setup named no file with bench_file");
+        return;
+    }
+    outcome->regime = bench_apply_regime(trial->hooks->cache, trial->files, trial->file_count);
+    outcome->iterations = trial->run.iterations = MAX(trial->hooks->reps, 1);
+    outcome->samples = outcome->counted_iterations = 1;
+    engine_counters_window_begin(counters);
+    int64_t cpu_ns = -clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    trial->hooks->run(&trial->run);
+    outcome->cpu_ns = (double)(cpu_ns + clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
+    outcome->wall_ns = (double)engine_counters_window_end(counters);
+}
+
+static void measure(Trial *trial, BenchHook empty_loop)
+{
+    const char *plan = trial->settings->count_plan;
+    if (!trial->hooks->window) {
+        time_samples(trial);
+        time_empty_loop(trial, empty_loop);
+    }
+    if (!is_sound(trial) || (!plan && !trial->hooks->window))
+        return;
+    EngineCounters *counters = engine_counters_new(plan ? plan : "");
+    if (!counters)
+        bench_refuse("the plan of counters cannot be read; build this program with the engine that runs it");
+    (trial->hooks->window ? time_window : count_batches)(trial, counters);
+    trial->outcome->counts = plan ? engine_counters_report(counters) : NULL;
+    engine_counters_free(counters);
+}
+
+static void turn_amounts_into_rates(const BenchEntry *entry, Outcome *outcome)
+{
+    double per_second = (entry->description.window ? (double)outcome->iterations : 1) * 1e9 / outcome->wall_ns;
+    for (size_t i = 0; i < entry->metric_count; i++)
+        if (entry->metrics[i].rate)
+            outcome->metrics[i] *= per_second;
+}
+
+void bench_try(const BenchSuite *suite, const BenchEntry *entry, const Settings *settings, Outcome *outcome)
+{
+    *outcome = (Outcome){ .wall_ns = NAN, .mean_ns = NAN, .cpu_ns = NAN, .empty_loop_ns = NAN };
+    for (size_t i = 0; i < MAX_METRICS; i++)
+        outcome->metrics[i] = NAN;
+    const BenchCase *hooks = &entry->description;
+    void *state;
+    if (posix_memalign(&state, STATE_ALIGNMENT, MAX(hooks->state_size, 1)) != 0)
+        bench_refuse("%s: out of memory for a state of %zu bytes", entry->title, hooks->state_size);
+    Trial trial = { { memset(state, 0, hooks->state_size), 1, hooks->argument }, entry, hooks, settings, outcome };
+    if (call(&trial, hooks->setup)) {
+        measure(&trial, suite->program->empty_loop);
+        outcome->check_failed = is_sound(&trial) && !call(&trial, hooks->check);
+        if (hooks->teardown)
+            hooks->teardown(&trial.run);
+    }
+    turn_amounts_into_rates(entry, outcome);
+    for (size_t i = 0; i < trial.file_count; i++)
+        free(trial.files[i]);
+    free(trial.files);
+    free(state);
+}
