@@ -101,7 +101,7 @@ static GPtrArray *options_for(const Session *session, const FunctionSlot *slot, 
     for (size_t i = 0; i < G_N_ELEMENTS(pins); i++)
         if (json_has(fields, pins[i]))
             g_ptr_array_add(options, g_strdup_printf("--%s=%" PRId64, pins[i], json_int(fields, pins[i])));
-    if (json_bool(slot->listed, "window") || (counting && json_first(json_get(fields, "counters"))))
+    if (json_bool(slot->listed, "window") || (counting && *counting_plan(session->counting)))
         g_ptr_array_add(options, g_strconcat("--count=", counting_plan(session->counting), NULL));
     return options;
 }
@@ -168,7 +168,7 @@ static Json *facts_of(const Json *fields)
 static bool measure(const FunctionHost *host, const FunctionGrid *grid, GError **error)
 {
     const Json *fields = step_fields(host->step);
-    g_autoptr(Counting) counting = counting_new_in_process(fields, grid->has_windows, error);
+    g_autoptr(Counting) counting = function_counting_new(fields, grid->has_windows, error);
     if (!counting)
         return false;
     g_autoptr(Json) metrics = cJSON_CreateArray();

@@ -90,7 +90,7 @@ static bool place(FunctionGrid *grid, const Pick *pick, size_t cell, size_t subj
                         pick->cell);
     }
     *function_grid_slot(grid, cell, subject) = pick->slot;
-    *(is_window ? &grid->has_windows : &grid->has_loops) = true;
+    grid->has_windows |= is_window;
     return true;
 }
 

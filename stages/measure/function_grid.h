@@ -18,7 +18,7 @@ typedef struct {
     GArray *subjects;    /* BenchSubject */
     GPtrArray *programs; /* the FunctionProgram of each subject */
     FunctionSlot *slots;
-    bool has_windows, has_loops;
+    bool has_windows;
 } FunctionGrid;
 
 /* `globs` (optional) selects cases; each must match one. */

@@ -14,6 +14,17 @@ void function_add_loop_metrics(Json *metrics)
         metric_add(metrics, &loop_metrics[i]);
 }
 
+Counting *function_counting_new(const Json *fields, bool windows, GError **error)
+{
+    g_autoptr(Json) asked = cJSON_Duplicate(fields, true);
+    Json *selectors = json_has(asked, "counters") ? (Json *)json_get(asked, "counters") : json_add_array(asked, "counters");
+    if (windows) {
+        json_add_text(selectors, NULL, "user");
+        json_add_text(selectors, NULL, "system");
+    }
+    return counting_new_in_process(asked, windows, error);
+}
+
 void function_sample_describe(const FunctionCase *subject, Sample *sample)
 {
     json_each (label, json_get(subject->listed, "labels")) {
@@ -44,8 +55,8 @@ static void stamp_share(Sample *sample, const char *key, double share)
 static void take_window(const Json *report, Sample *sample)
 {
     sample->usage.wall_ns = json_int(report, "wall");
-    sample->usage.user_ns = json_int(report, "cpu");
-    sample->usage.system_ns = 0;
+    sample->usage.user_ns = json_int(sample->values, "user");
+    sample->usage.system_ns = json_int(sample->values, "system");
     stamp_count(sample, "reps", json_int(report, "iterations"));
     const Json *cache = json_get(report, "cache");
     if (!json_text(cache, "requested") || !json_text(cache, "effective"))
@@ -113,11 +124,11 @@ void function_sample_take(const FunctionCase *subject, const Json *report, Sampl
         sample->error = g_strdup(failure ? failure : "it reported no time");
     } else {
         sample->oracle = json_bool(subject->listed, "checked") ? ORACLE_PASSED : ORACLE_NONE;
+        take_own_metrics(subject, report, sample);
+        take_counts(subject, report, sample);
         if (json_bool(subject->listed, "window"))
             take_window(report, sample);
         else
             take_loop(subject, report, sample);
-        take_own_metrics(subject, report, sample);
-        take_counts(subject, report, sample);
     }
 }

@@ -15,6 +15,8 @@ typedef struct {
 
 /* Appends the metrics that every case but a window has. */
 void function_add_loop_metrics(Json *metrics);
+/* The step's counters, and with `windows` those that give a window's processor time. */
+Counting *function_counting_new(const Json *fields, bool windows, GError **error);
 /* What is known of a case before it runs: its labels, and warnings about its build. */
 void function_sample_describe(const FunctionCase *subject, Sample *sample);
 /* A report that makes no sense is the sample's error. */

@@ -198,9 +198,7 @@ static void time_window(Trial *trial, EngineCounters *counters)
     outcome->iterations = trial->run.iterations = MAX(trial->hooks->reps, 1);
     outcome->samples = outcome->counted_iterations = 1;
     engine_counters_window_begin(counters);
-    int64_t cpu_ns = -clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     trial->hooks->run(&trial->run);
-    outcome->cpu_ns = (double)(cpu_ns + clock_read_ns(CLOCK_PROCESS_CPUTIME_ID));
     outcome->wall_ns = (double)engine_counters_window_end(counters);
 }
 
