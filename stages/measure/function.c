@@ -54,7 +54,8 @@ static const Field function_fields[] = {
 typedef struct {
     const FunctionHost *host;
     const FunctionGrid *grid;
-    const Counting *counting;
+    const Counting *loop_counting, *window_counting;
+    bool counts_loops;
     const Json *metric_names;
     Doubts *doubts; /* for each slot */
 } Session;
@@ -92,6 +93,11 @@ static void close_arm(void *data, Arm *arm)
     g_free(state);
 }
 
+static const Counting *counting_of(const Session *session, const FunctionSlot *slot)
+{
+    return json_bool(slot->listed, "window") ? session->window_counting : session->loop_counting;
+}
+
 static GPtrArray *options_for(const Session *session, const FunctionSlot *slot, bool counting)
 {
     static const char *const pins[] = { "iterations", "samples", "batch" };
@@ -101,8 +107,9 @@ static GPtrArray *options_for(const Session *session, const FunctionSlot *slot, 
     for (size_t i = 0; i < G_N_ELEMENTS(pins); i++)
         if (json_has(fields, pins[i]))
             g_ptr_array_add(options, g_strdup_printf("--%s=%" PRId64, pins[i], json_int(fields, pins[i])));
-    if (json_bool(slot->listed, "window") || (counting && *counting_plan(session->counting)))
-        g_ptr_array_add(options, g_strconcat("--count=", counting_plan(session->counting), NULL));
+    const Counting *selected = counting_of(session, slot);
+    if (json_bool(slot->listed, "window") || (counting && session->counts_loops))
+        g_ptr_array_add(options, g_strconcat("--count=", counting_plan(selected), NULL));
     return options;
 }
 
@@ -125,12 +132,15 @@ static bool run_case(void *data, Arm *arm, size_t cell, int64_t round, Sample *s
         .listed = slot->listed,
         .build = g_array_index(session->grid->subjects, BenchSubject, arm->subject).facts,
         .metric_names = session->metric_names,
-        .counting = session->counting,
+        .counting = counting_of(session, slot),
         .doubts = &session->doubts[slot - session->grid->slots],
         .may_warn = may_warn(step_fields(session->host->step), round),
     };
     function_sample_describe(&subject, sample);
     sample_stamp(sample, "program_reloaded", state->reloaded ? "yes" : "no");
+    if (function_grid_lacks_baseline(session->grid, cell))
+        sample_note(sample, "This cell lacks the step's baseline, so nothing in it is compared. Select it with "
+                            "'cases' in a step of its own.");
     sample->usage = reply.usage;
     sample->error = g_steal_pointer(&reply.problem);
     if (reply.report)
@@ -168,12 +178,16 @@ static Json *facts_of(const Json *fields)
 static bool measure(const FunctionHost *host, const FunctionGrid *grid, GError **error)
 {
     const Json *fields = step_fields(host->step);
-    g_autoptr(Counting) counting = function_counting_new(fields, grid->has_windows, error);
-    if (!counting)
+    g_autoptr(Counting) loops = counting_new_in_process(fields, false, error);
+    g_autoptr(Counting) windows = loops && grid->has_windows ? function_window_counting_new(fields, error) : NULL;
+    if (!loops || (grid->has_windows && !windows))
         return false;
+    g_autoptr(Json) loop_counters = cJSON_CreateArray();
+    counting_add_metrics(loops, loop_counters);
     g_autoptr(Json) metrics = cJSON_CreateArray();
-    function_add_loop_metrics(metrics);
-    counting_add_metrics(counting, metrics);
+    if (grid->has_loops)
+        function_add_loop_metrics(metrics);
+    counting_add_metrics(windows ? windows : loops, metrics);
     g_autoptr(Json) metric_names = function_grid_add_metrics(grid, metrics, error);
     g_autoptr(Json) facts = facts_of(fields);
     g_autofree Doubts *doubts = g_new0(Doubts, (size_t)grid->cells->len * grid->subjects->len);
@@ -184,7 +198,7 @@ static bool measure(const FunctionHost *host, const FunctionGrid *grid, GError *
         .subject_count = grid->subjects->len,
         .facts = facts,
         .metrics = metrics,
-        .data = &(Session){ host, grid, counting, metric_names, doubts },
+        .data = &(Session){ host, grid, loops, windows, json_length(loop_counters) > 0, metric_names, doubts },
         .skip_reason = skip_reason,
         .open_arm = open_arm,
         .settle_arm = settle_arm,

@@ -1,7 +1,6 @@
 #include "stages/measure/function_grid.h"
 
-#include "stages/measure/counting.h"
-#include "stages/measure/harness/protocol.h"
+#include "stages/measure/function_sample.h"
 
 enum {
     MAX_SLOTS = 200000,
@@ -35,7 +34,9 @@ static GArray *pick_cases(const GPtrArray *programs, const Json *globs)
         size_t index = 0;
         json_each (listed, program->cases) {
             bool by_variant = programs->len == 1 && json_has(listed, "variant");
-            Pick pick = { program, { listed, index++ }, json_text(listed, by_variant ? "name" : "title"),
+            Pick pick = { program,
+                          { listed, index++ },
+                          json_text(listed, by_variant ? "name" : "title"),
                           by_variant ? json_text(listed, "variant") : program->name };
             if (is_selected(globs, listed))
                 g_array_append_val(picks, pick);
@@ -91,6 +92,7 @@ static bool place(FunctionGrid *grid, const Pick *pick, size_t cell, size_t subj
     }
     *function_grid_slot(grid, cell, subject) = pick->slot;
     grid->has_windows |= is_window;
+    grid->has_loops |= !is_window;
     return true;
 }
 
@@ -135,19 +137,32 @@ void function_grid_clear(FunctionGrid *grid)
     g_clear_pointer(&grid->slots, g_free);
 }
 
+bool function_grid_lacks_baseline(const FunctionGrid *grid, size_t cell)
+{
+    size_t present = 0;
+    for (size_t subject = 0; subject < grid->subjects->len; subject++)
+        present += function_grid_slot(grid, cell, subject)->listed != NULL;
+    return present > 1 && !function_grid_slot(grid, cell, 0)->listed;
+}
+
 /* By the whole catalog, so that a name does not change with the counters that a step selects. */
 static bool is_taken(const Metric *metric, const Json *metrics)
 {
     g_autoptr(Json) no_fields = cJSON_CreateObject();
     g_autoptr(Json) own = cJSON_CreateArray();
     metric_add(own, metric);
-    return json_find(metrics, "name", metric->name) || !counting_check(no_fields, own, NULL);
+    return function_is_loop_metric(metric->name) || json_find(metrics, "name", metric->name) ||
+           !counting_check(no_fields, own, NULL);
 }
 
 static bool add_metric(const Json *declared, Json *metrics, Json *names, GError **error)
 {
-    Metric metric = { json_text(declared, "name"), json_text(declared, "unit"), json_text(declared, "better"),
-                      "quantitative", "variable", json_bool(declared, "rate") };
+    Metric metric = { json_text(declared, "name"),
+                      json_text(declared, "unit"),
+                      json_text(declared, "better"),
+                      "quantitative",
+                      "variable",
+                      json_bool(declared, "rate") };
     if (json_has(names, metric.name)) {
         const Json *known = json_find(metrics, "name", json_text(names, metric.name));
         return (text_is(json_text(known, "unit"), metric.unit) && text_is(json_text(known, "better"), metric.better)) ||

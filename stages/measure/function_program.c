@@ -104,8 +104,10 @@ bool function_ask(const FunctionHost *host, const char *path, const char *folder
     g_ptr_array_add(arguments, report_option);
     g_ptr_array_extend(arguments, (GPtrArray *)options, NULL, NULL);
     g_ptr_array_add(arguments, NULL);
-    Launch launch = { path, (char *const *)arguments->pdata, host->environment, folder, .error_path = messages,
-                      .timeout_ns = json_int(step_fields(host->step), "run_timeout") };
+    Launch launch = {
+        path,   (char *const *)arguments->pdata, host->environment,
+        folder, .error_path = messages,          .timeout_ns = json_int(step_fields(host->step), "run_timeout")
+    };
     unlink(report);
     if (!launcher_run(host->launcher, &launch, &reply->usage, error))
         return false;

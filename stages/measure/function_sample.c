@@ -5,6 +5,7 @@
 
 static const Metric loop_metrics[] = {
     { "wall_mean", "ns", "lower", "quantitative", "variable" },
+    { "wall_cycles", "cycles", "lower", "quantitative", "variable" },
     { "empty_loop", "ns", "lower", "diagnostic", "advisory" },
 };
 
@@ -14,15 +15,22 @@ void function_add_loop_metrics(Json *metrics)
         metric_add(metrics, &loop_metrics[i]);
 }
 
-Counting *function_counting_new(const Json *fields, bool windows, GError **error)
+bool function_is_loop_metric(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(loop_metrics); i++)
+        if (text_is(loop_metrics[i].name, name))
+            return true;
+    return false;
+}
+
+Counting *function_window_counting_new(const Json *fields, GError **error)
 {
     g_autoptr(Json) asked = cJSON_Duplicate(fields, true);
-    Json *selectors = json_has(asked, "counters") ? (Json *)json_get(asked, "counters") : json_add_array(asked, "counters");
-    if (windows) {
-        json_add_text(selectors, NULL, "user");
-        json_add_text(selectors, NULL, "system");
-    }
-    return counting_new_in_process(asked, windows, error);
+    Json *selectors =
+        json_has(asked, "counters") ? (Json *)json_get(asked, "counters") : json_add_array(asked, "counters");
+    json_add_text(selectors, NULL, "user");
+    json_add_text(selectors, NULL, "system");
+    return counting_new_in_process(asked, true, error);
 }
 
 void function_sample_describe(const FunctionCase *subject, Sample *sample)
@@ -81,7 +89,8 @@ static void take_loop(const FunctionCase *subject, const Json *report, Sample *s
     for (size_t i = 0; i < G_N_ELEMENTS(loop_metrics); i++)
         sample_set(sample, loop_metrics[i].name, json_number(report, loop_metrics[i].name));
     Doubts *doubts = subject->doubts;
-    doubts_add(doubts, json_number(report, "wall"), json_number(report, "wall_mean"), json_number(report, "empty_loop"));
+    doubts_add(doubts, json_number(report, "wall"), json_number(report, "wall_mean"),
+               json_number(report, "empty_loop"));
     if (subject->may_warn && doubts_hold(doubts, doubts->empty))
         sample_note(sample, WARNING_EMPTY);
     if (subject->may_warn && doubts_hold(doubts, doubts->uneven))

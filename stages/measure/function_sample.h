@@ -15,8 +15,9 @@ typedef struct {
 
 /* Appends the metrics that every case but a window has. */
 void function_add_loop_metrics(Json *metrics);
-/* The step's counters, and with `windows` those that give a window's processor time. */
-Counting *function_counting_new(const Json *fields, bool windows, GError **error);
+bool function_is_loop_metric(const char *name);
+/* The step's counters, and those that every window has. */
+Counting *function_window_counting_new(const Json *fields, GError **error);
 /* What is known of a case before it runs: its labels, and warnings about its build. */
 void function_sample_describe(const FunctionCase *subject, Sample *sample);
 /* A report that makes no sense is the sample's error. */

@@ -8,7 +8,8 @@
 #include "stages/measure/time_command.h"
 
 const Lane measure_lane = {
-    .kinds = (const Kind *const[]){ &kind_calibrate, &kind_time_command, &kind_time_function, &kind_publish_gate, NULL },
+    .kinds =
+        (const Kind *const[]){ &kind_calibrate, &kind_time_command, &kind_time_function, &kind_publish_gate, NULL },
     .verbs = (const Verb *const[]){ &verb_time, NULL },
     .sections = (const Section *const[]){ &policy_section, NULL },
     .documents =

@@ -2,7 +2,8 @@
 """Estimates a 1 ns and a 100 ns function with Google Benchmark's defaults, by hand, and through `engine run`.
 
 The three take turns. Exits with 1 unless both of ours repeat within 1% and are at least 20 times sooner. An estimate
-repeats within x if nine in ten lie that close to the median of all.
+repeats within x if nine in ten lie that close to the median of all. Where the processor's speed wanders, so do
+everyone's nanoseconds; the figures in cycles show how much of the spread that is.
 """
 
 import argparse
@@ -26,7 +27,7 @@ BODY = """
 static inline uint64_t mix(uint64_t x, int steps)
 {
     for (int i = 0; i < steps; i++) {
-        x *= x;
+        x = x * x + 1;
         __asm__ __volatile__("" : "+r"(x));
     }
     return x;
@@ -54,7 +55,7 @@ template <int steps> void body(benchmark::State &state)
 BENCHMARK_MAIN();
 """ + "".join(f'BENCHMARK(body<{n}>)->Name("{name}");\n' for name, n in CASES.items())
 
-Estimates = dict[str, float]
+Estimates = dict[tuple[str, str], float]  # by case and unit
 
 
 def build(scratch: Scratch) -> None:
@@ -68,17 +69,23 @@ def build(scratch: Scratch) -> None:
 
 
 def read_google(text: str) -> Estimates:
-    return {case["name"]: case["real_time"] for case in json.loads(text)["benchmarks"]}
+    return {(case["name"], "ns"): case["real_time"] for case in json.loads(text)["benchmarks"]}
 
 
 def read_table(text: str) -> Estimates:
-    rows = [line.split() for line in text.splitlines()]
-    return {row[0]: float(row[1]) * {"ns": 1, "us": 1000}[row[2]] for row in rows if row[0] in CASES}
+    estimates = {}
+    for row in (line.split() for line in text.splitlines() if line.split()[0] in CASES):
+        estimates[row[0], "ns"] = float(row[1]) * {"ns": 1, "us": 1000}[row[2]]
+        estimates[row[0], "cycles"] = float(row[7])
+    return estimates
 
 
 def read_summary(scratch: Scratch) -> Estimates:
-    summary = json.loads(scratch.run(ENGINE, "get", "speed", "speed.summary"))
-    return {cell["cell"]: cell["median_ns"] for cell in summary["cells"]}
+    estimates = {}
+    for cell in json.loads(scratch.run(ENGINE, "get", "speed", "speed.summary"))["cells"]:
+        estimates[cell["cell"], "ns"] = cell["median_ns"]
+        estimates[cell["cell"], "cycles"] = cell["metrics"]["wall_cycles"]["median"]
+    return estimates
 
 
 def spread(values: list[float]) -> float:
@@ -104,10 +111,13 @@ def compare(scratch: Scratch, runs: int) -> bool:
     for name in contenders:
         taken = statistics.median(seconds[name])
         speed_up = statistics.median(seconds["Google Benchmark"]) / taken
-        series = [[estimate[case] for estimate in estimates[name]] for case in CASES]
-        figures = ", ".join(f"{statistics.median(values):.4g} ns within {spread(values):.2%}" for values in series)
-        print(f"{name}: {taken * 1000:.0f} ms, {speed_up:.1f}x; {figures}")
-        met &= name == "Google Benchmark" or (speed_up >= LEAST_SPEED_UP and max(map(spread, series)) <= MOST_SPREAD)
+        print(f"{name}: {taken * 1000:.0f} ms, {speed_up:.1f}x sooner")
+        ours = name != "Google Benchmark"
+        met &= not ours or speed_up >= LEAST_SPEED_UP
+        for case, unit in estimates[name][0]:
+            values = [estimate[case, unit] for estimate in estimates[name]]
+            print(f"  {case}: {statistics.median(values):.4g} {unit}, repeats within {spread(values):.2%}")
+            met &= not ours or unit != "ns" or spread(values) <= MOST_SPREAD
     return met
 
 

@@ -378,7 +378,7 @@ def test_a_moved_installation_serves_the_example_pkg_config_and_cmake(project: P
     prefix = project.folder / "moved here"
     subprocess.run(["cmake", "--install", BUILD, "--prefix", project.folder / "first"], check=True, capture_output=True)
     (project.folder / "first").rename(prefix)
-    run = [prefix / "bin/engine", "run", "builtin:functions"]
+    run = [str(prefix / "bin/engine"), "run", "builtin:functions"]
     subprocess.run(run, cwd=project.folder, env=project.env, check=True)
     summary = project.document("search.summary", "summary", campaign="functions")
     assert {each["cell"]: each["verdict"] for each in summary["comparisons"]}["find/4096"] == "faster"

@@ -6,6 +6,13 @@ set_target_properties(engine-bench PROPERTIES POSITION_INDEPENDENT_CODE ON
 target_compile_options(engine-bench PRIVATE -O2)
 install(TARGETS engine-bench DESTINATION lib)
 
+if(ENGINE_TESTS)
+  # Gives the shipped example the project's warnings and lints.
+  add_executable(example_functions ${PROJECT_SOURCE_DIR}/manifests/functions/cases.c)
+  target_include_directories(example_functions PRIVATE include)
+  target_link_libraries(example_functions PRIVATE engine-bench)
+endif()
+
 include(CMakePackageConfigHelpers)
 set(package lib/cmake/EngineBench)
 configure_file(include/engine/bench.h ${PROJECT_BINARY_DIR}/include/engine/bench.h COPYONLY)

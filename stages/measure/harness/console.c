@@ -111,6 +111,11 @@ static Figure format_time(double ns)
     return scale(ns, (const char *const[]){ "ns", "us", "ms", "s", NULL });
 }
 
+static Figure format_amount(double amount)
+{
+    return scale(amount, (const char *const[]){ "", "k", "M", "G", "T", NULL });
+}
+
 static void print_metrics(const BenchEntry *entry, const Outcome *rounds, size_t count)
 {
     for (size_t i = 0; i < entry->metric_count; i++) {
@@ -121,8 +126,7 @@ static void print_metrics(const BenchEntry *entry, const Outcome *rounds, size_t
         if (isnan(median))
             printf("  %s: not reported", entry->metrics[i].name);
         else
-            printf("  %s: %s%s", entry->metrics[i].name,
-                   scale(median, (const char *const[]){ "", "k", "M", "G", "T", NULL }).text, entry->metrics[i].unit);
+            printf("  %s: %s%s", entry->metrics[i].name, format_amount(median).text, entry->metrics[i].unit);
     }
     for (size_t i = 0; i < entry->label_count; i++)
         printf("  %s=%s", entry->labels[i].key, entry->labels[i].value);
@@ -130,18 +134,23 @@ static void print_metrics(const BenchEntry *entry, const Outcome *rounds, size_t
 
 static void print_estimate(const BenchEntry *entry, const Outcome *rounds, size_t count)
 {
-    double wall_ns[MAX_ROUNDS];
+    double wall_ns[MAX_ROUNDS], cycles[MAX_ROUNDS];
     Doubts doubts = { 0 };
     const char *cache_warning = NULL;
     for (size_t i = 0; i < count; i++) {
         wall_ns[i] = rounds[i].wall_ns;
+        cycles[i] = rounds[i].cycles;
         doubts_add(&doubts, rounds[i].wall_ns, rounds[i].mean_ns, rounds[i].empty_loop_ns);
         cache_warning = rounds[i].regime.warning ? rounds[i].regime.warning : cache_warning;
     }
     double median_ns = bench_median(wall_ns, count);
-    printf(" %10s %10s %10s %6zu %10s", format_time(median_ns).text, format_time(wall_ns[0]).text,
-           format_time(wall_ns[count - 1]).text, count,
-           entry->description.window ? "total" : entry->description.after ? "call" : "iteration");
+    const BenchCase *description = &entry->description;
+    printf(" %10s %10s %10s %9s %6zu  %-9s", format_time(median_ns).text, format_time(wall_ns[0]).text,
+           format_time(wall_ns[count - 1]).text,
+           description->window ? "" : format_amount(bench_median(cycles, count)).text, count,
+           description->window  ? "window"
+           : description->after ? "call"
+                                : "iteration");
     print_metrics(entry, rounds, count);
     const char *warnings[] = { doubts_hold(&doubts, doubts.empty) ? WARNING_EMPTY : NULL,
                                doubts_hold(&doubts, doubts.uneven) ? WARNING_UNEVEN : NULL, cache_warning };
@@ -188,7 +197,8 @@ static void print_heading(const Session *session)
         puts(WARNING_UNOPTIMIZED);
     if (bench_sanitizers().names[0])
         puts(WARNING_SANITIZED);
-    printf("%-*s %10s %10s %10s %6s %10s\n", session->title_width, "case", "median", "min", "max", "rounds", "of");
+    printf("%-*s %10s %10s %10s %9s %6s  %s\n", session->title_width, "case", "median", "min", "max", "cycles ",
+           "rounds", "for one");
 }
 
 int bench_console(const BenchSuite *suite, const Settings *settings, const Console *console)

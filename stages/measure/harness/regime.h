@@ -5,9 +5,9 @@
 #include "stages/measure/harness/include/engine/bench.h"
 
 typedef struct {
-    const char *requested, *effective;       /* static; NULL if the cache was left alone */
+    const char *requested, *effective;      /* static; NULL if the cache was left alone */
     double resident_before, resident_after; /* shares; NAN if they cannot be known */
-    const char *warning;                     /* static; NULL if it took hold */
+    const char *warning;                    /* static; NULL if it took hold */
 } Regime;
 
 Regime bench_apply_regime(BenchCache cache, char *const *files, size_t count);

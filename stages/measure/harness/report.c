@@ -130,6 +130,7 @@ void bench_write_outcome(FILE *file, const BenchEntry *entry, const Outcome *out
     put_number(writer, "samples", (double)outcome->samples);
     put_number(writer, "wall", outcome->wall_ns);
     put_number(writer, "wall_mean", outcome->mean_ns);
+    put_number(writer, "wall_cycles", outcome->cycles);
     put_number(writer, "cpu", outcome->cpu_ns);
     put_number(writer, "empty_loop", outcome->empty_loop_ns);
     put(writer, "metrics", "{");

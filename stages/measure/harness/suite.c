@@ -87,7 +87,8 @@ BenchEntry *bench_add(BenchSuite *suite, BenchCase description)
     name = description.argument ? bench_format("%s/%" PRId64, name, description.argument) : bench_format("%s", name);
     description.name = name;
     description.variant = description.variant ? copy(description.variant, "variant", name) : NULL;
-    const char *title = description.variant ? bench_format("%s/%s", name, description.variant) : bench_format("%s", name);
+    const char *title =
+        description.variant ? bench_format("%s/%s", name, description.variant) : bench_format("%s", name);
     if (find_mistake(&description))
         bench_refuse("%s: %s", title, find_mistake(&description));
     const char *const *known = tsearch(title, &suite->titles, compare_titles);

@@ -11,18 +11,23 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* At least 1,000 readings of the clock. Short samples let the median step round interrupts. */
-#define SAMPLE_NS INT64_C(30000)
+/* About 1,000 readings of the clock. Short samples let the median step round interrupts. */
+#define SAMPLE_NS INT64_C(20000)
+#define STEADY_SPREAD 0.01
 #define LONGEST_SAMPLING_NS (100 * NS_PER_MS)
 #define BATCH_NS ((double)NS_PER_MS)
 /* Reached only by a hook that does not loop. */
 #define MAX_ITERATIONS (UINT64_C(1) << 30)
 
 enum {
-    SAMPLES = 9,
+    SAMPLES = 33,
+    STEADY_SAMPLES = 5,
+    STEADY_ITERATIONS = 1000,
     CALL_SAMPLES = 101,
-    EMPTY_SAMPLES = 3,
+    YARDSTICK_SAMPLES = 3,
     EMPTY_ITERATIONS = 4096,
+    CHAIN_ITERATIONS = 1024,
+    CHAIN_LINKS = 32,
     COUNTED_BATCHES = 2,
     STATE_ALIGNMENT = 64,
 };
@@ -115,7 +120,7 @@ static int64_t take_sample(Trial *trial, uint64_t iterations)
 /* Also the warm-up. One slow sample may be a first call or an interrupt, so it takes two in a row. */
 static uint64_t choose_iterations(Trial *trial)
 {
-    uint64_t pinned = trial->hooks->after          ? 1
+    uint64_t pinned = trial->hooks->after           ? 1
                       : trial->settings->iterations ? trial->settings->iterations
                                                     : trial->hooks->iterations;
     if (pinned) {
@@ -130,6 +135,17 @@ static uint64_t choose_iterations(Trial *trial)
     return iterations;
 }
 
+/* More samples would say the same, unless there is a rare cost: hence the least number of iterations. */
+static bool is_steady(const double *samples_ns, const Outcome *outcome)
+{
+    if (outcome->samples < STEADY_SAMPLES || outcome->samples * outcome->iterations < STEADY_ITERATIONS)
+        return false;
+    for (size_t i = 1; i < outcome->samples; i++)
+        if (fabs(samples_ns[i] / samples_ns[0] - 1) > STEADY_SPREAD)
+            return false;
+    return true;
+}
+
 static void time_samples(Trial *trial)
 {
     Outcome *outcome = trial->outcome;
@@ -138,7 +154,7 @@ static void time_samples(Trial *trial)
     outcome->iterations = choose_iterations(trial);
     int64_t deadline_ns = monotonic_ns() + LONGEST_SAMPLING_NS, cpu_ns = -clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     while (is_sound(trial) && outcome->samples < wanted &&
-           (pinned || outcome->samples == 0 || monotonic_ns() < deadline_ns))
+           (pinned || outcome->samples == 0 || (monotonic_ns() < deadline_ns && !is_steady(samples_ns, outcome))))
         total_ns += samples_ns[outcome->samples++] = (double)take_sample(trial, outcome->iterations);
     cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     if (is_sound(trial)) {
@@ -150,13 +166,26 @@ static void time_samples(Trial *trial)
     free(samples_ns);
 }
 
-static void time_empty_loop(Trial *trial, BenchHook empty_loop)
+/* Each addition waits for the one before, and so takes one cycle. Some processors would fold away a constant. */
+static void add_in_a_chain(BenchRun *run)
 {
-    uint64_t iterations = MIN(trial->outcome->iterations, EMPTY_ITERATIONS);
-    double samples_ns[EMPTY_SAMPLES];
-    for (size_t i = 0; i < EMPTY_SAMPLES; i++)
-        samples_ns[i] = (double)time_hook(trial, empty_loop, iterations);
-    trial->outcome->empty_loop_ns = bench_median(samples_ns, EMPTY_SAMPLES) / (double)iterations;
+    uint64_t sum = 0, step = 1;
+    BENCH_HIDE(step);
+    for (uint64_t left = run->iterations; left > 0; left--) {
+#pragma GCC unroll 32
+        for (int link = 0; link < CHAIN_LINKS; link++) {
+            sum += step;
+            BENCH_HIDE(sum);
+        }
+    }
+}
+
+static double time_yardstick(Trial *trial, BenchHook hook, uint64_t iterations)
+{
+    double samples_ns[YARDSTICK_SAMPLES];
+    for (size_t i = 0; i < YARDSTICK_SAMPLES; i++)
+        samples_ns[i] = (double)time_hook(trial, hook, iterations);
+    return bench_median(samples_ns, YARDSTICK_SAMPLES) / (double)iterations;
 }
 
 static uint64_t choose_batch(const Trial *trial)
@@ -165,7 +194,11 @@ static uint64_t choose_batch(const Trial *trial)
         return 1;
     if (trial->settings->batch || trial->hooks->batch)
         return trial->settings->batch ? trial->settings->batch : trial->hooks->batch;
-    return (uint64_t)MIN(MAX(BATCH_NS / trial->outcome->wall_ns, 1), (double)MAX_ITERATIONS);
+    /* A power of two, so that most rounds agree on it. */
+    uint64_t batch = 1;
+    while (batch < MAX_ITERATIONS && 1.5 * (double)batch * trial->outcome->wall_ns < BATCH_NS)
+        batch *= 2;
+    return batch;
 }
 
 static void count_batches(Trial *trial, EngineCounters *counters)
@@ -205,9 +238,11 @@ static void time_window(Trial *trial, EngineCounters *counters)
 static void measure(Trial *trial, BenchHook empty_loop)
 {
     const char *plan = trial->settings->count_plan;
+    Outcome *outcome = trial->outcome;
     if (!trial->hooks->window) {
         time_samples(trial);
-        time_empty_loop(trial, empty_loop);
+        outcome->cycles = outcome->wall_ns * CHAIN_LINKS / time_yardstick(trial, add_in_a_chain, CHAIN_ITERATIONS);
+        outcome->empty_loop_ns = time_yardstick(trial, empty_loop, MIN(outcome->iterations, EMPTY_ITERATIONS));
     }
     if (!is_sound(trial) || (!plan && !trial->hooks->window))
         return;
@@ -215,7 +250,7 @@ static void measure(Trial *trial, BenchHook empty_loop)
     if (!counters)
         bench_refuse("the plan of counters cannot be read; build this program with the engine that runs it");
     (trial->hooks->window ? time_window : count_batches)(trial, counters);
-    trial->outcome->counts = plan ? engine_counters_report(counters) : NULL;
+    outcome->counts = plan ? engine_counters_report(counters) : NULL;
     engine_counters_free(counters);
 }
 
@@ -229,7 +264,7 @@ static void turn_amounts_into_rates(const BenchEntry *entry, Outcome *outcome)
 
 void bench_try(const BenchSuite *suite, const BenchEntry *entry, const Settings *settings, Outcome *outcome)
 {
-    *outcome = (Outcome){ .wall_ns = NAN, .mean_ns = NAN, .cpu_ns = NAN, .empty_loop_ns = NAN };
+    *outcome = (Outcome){ .wall_ns = NAN, .mean_ns = NAN, .cpu_ns = NAN, .empty_loop_ns = NAN, .cycles = NAN };
     for (size_t i = 0; i < MAX_METRICS; i++)
         outcome->metrics[i] = NAN;
     const BenchCase *hooks = &entry->description;

@@ -16,6 +16,7 @@ typedef struct {
     bool check_failed;
     uint64_t iterations, samples;
     double wall_ns, mean_ns, cpu_ns, empty_loop_ns;
+    double cycles; /* the wall time, by the speed that the processor had just then */
     double metrics[MAX_METRICS];
     Regime regime;
     uint64_t batch, counted_iterations;
