@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#define DEFAULT_TEMPLATE "commands"
+#define DEFAULT_TEMPLATE "timing"
 
 static bool run_init(Cli *cli, GError **error)
 {

@@ -120,7 +120,7 @@ static bool derive(const char *rows, const char *calibration_rows, const char *c
     findings->summary = summary_derive(run, (Backing){ calibration, fault });
     measurement_list_failures(run, "", findings->refusals);
     if (calibration && findings->refusals->len == 0)
-        measurement_list_failures(calibration->rows, " of the calibration", findings->refusals);
+        measurement_list_failures(calibration->rows, " during the calibration", findings->refusals);
     if (fault)
         g_ptr_array_add(findings->refusals, g_strdup(fault->message));
     return true;

@@ -80,9 +80,6 @@ static void add_subject(const Measurement *rows, size_t subject, const Json *pol
         json_add_number(by_cell, name_at(rows->cells, cell), floor);
         if (!isnan(floor))
             g_array_append_val(floors, floor);
-        if (entrant->failure)
-            json_add_format(reasons, NULL, "In the calibration, %s failed in %s: %s", name, name_at(rows->cells, cell),
-                            entrant->failure);
     }
     if (!by_cell->child)
         return;
@@ -157,6 +154,10 @@ Json *calibration_derive(const Measurement *rows, const Json *policy)
     Json *subjects = json_add_array(record, "subjects");
     for (size_t subject = 0; subject < rows->subjects->len; subject++)
         add_subject(rows, subject, policy, subjects, reasons);
+    g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
+    measurement_list_failures(rows, " during the calibration", failures);
+    for (guint i = 0; i < failures->len; i++)
+        json_add_text(reasons, NULL, failures->pdata[i]);
     json_add_bool(record, "calibrated", !reasons->child);
     json_add_text(record, "evidence_class", reasons->child ? CLASS_DEVELOPMENT : policy_class(policy));
     return record;

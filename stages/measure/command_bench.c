@@ -3,6 +3,7 @@
 #include "engine/base/files.h"
 #include "stages/measure/arm_folder.h"
 #include "stages/measure/cpus.h"
+#include "stages/measure/measurement.h"
 #include "stages/measure/time_command.h"
 
 typedef struct {
@@ -122,7 +123,7 @@ bool time_command_run(Step *step, GError **error)
     json_add_copy(setting.facts, "counters", json_get(fields, "counters"));
 
     Bench description = {
-        .cells = &(BenchCell){ "command" },
+        .cells = &(BenchCell){ SOLE_CELL },
         .cell_count = 1,
         .subjects = &g_array_index(setting.subjects, BenchSubject, 0),
         .subject_count = setting.subjects->len,

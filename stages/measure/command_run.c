@@ -80,7 +80,7 @@ static char *execute(CommandBench *bench, CommandArm *arm, const size_t *pass, S
     }
     if ((failure = service_check(&arm->service)) || ended_well(bench, usage))
         return failure;
-    return invocation_describe_failure(pass ? "the counted run" : "the run", usage, arm->error_path);
+    return invocation_describe_failure(pass ? "in the counting pass" : NULL, usage, arm->error_path);
 }
 
 static void check(const CommandBench *bench, const CommandArm *arm, Sample *sample)

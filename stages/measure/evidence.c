@@ -97,7 +97,7 @@ void evidence_derive(const Measurement *run, Backing backing, Json *summary)
     } else if (backing.fault) {
         json_add_format(reasons, NULL, "There is no calibration to trust: %s.", backing.fault->message);
     } else {
-        json_add_text(reasons, NULL, "The host was not calibrated; a calibrate step before this one does that.");
+        json_add_text(reasons, NULL, "The host was not calibrated; a manifest's calibrate step does that.");
     }
     judge_results(run, reasons);
     json_add_text(summary, "evidence_class", class);

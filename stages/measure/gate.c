@@ -110,9 +110,9 @@ static void limit_regression(Gate *gate, const char *id, const Json *comparison)
     gate->comparisons++;
     if (most_loss <= limit)
         return;
-    g_autofree char *pair = g_strdup_printf("the %s of %s against %s in %s", json_text(comparison, "metric"),
-                                            json_text(comparison, "subject"), json_text(comparison, "baseline"),
-                                            json_text(comparison, "cell"));
+    g_autofree char *place = cell_phrase(json_text(comparison, "cell"));
+    g_autofree char *pair = g_strdup_printf("'%s' against '%s'%s, by %s,", json_text(comparison, "subject"),
+                                            json_text(comparison, "baseline"), place, json_text(comparison, "metric"));
     if (isnan(high))
         refuse(gate, id, "%s is unresolved (%s), so nothing shows it within %s", pair, json_text(comparison, "reason"),
                format_percent(limit).text);

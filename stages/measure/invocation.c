@@ -79,7 +79,8 @@ Launch invocation_launch(const Invocation *invocation, const Place *place)
 char *invocation_describe_failure(const char *what, const Usage *usage, const char *log_path)
 {
     g_autofree char *tail = file_tail(log_path, LOG_TAIL_LINES);
-    return g_strconcat(what, ": ", usage_describe_end(usage).text, *tail ? ": " : "", tail, NULL);
+    return g_strconcat(what ? what : "", what ? ": " : "", usage_describe_end(usage).text, *tail ? ": " : "", tail,
+                       NULL);
 }
 
 char *invocation_run_hook(Launcher *launcher, const char *what, const char *command, const Place *place, Launch streams)

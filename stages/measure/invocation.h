@@ -31,7 +31,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Invocation, invocation_clear)
 Invocation invocation_of(const char *command, const Place *place, bool may_be_direct);
 /* It borrows from both. The caller adds streams and a time limit. */
 Launch invocation_launch(const Invocation *invocation, const Place *place);
-/* "WHAT: exit status 1: the end of the log". */
+/* "WHAT: exit status 1: the end of the log". `what` may be NULL. */
 char *invocation_describe_failure(const char *what, const Usage *usage, const char *log_path);
 /* Runs a command that is not timed, with the streams and time limit of `streams`. Returns NULL, or how it failed. */
 char *invocation_run_hook(Launcher *launcher, const char *what, const char *command, const Place *place,

@@ -263,15 +263,21 @@ Comparison measurement_compare(const Measurement *measurement, size_t cell, size
                          stats_verdict(text_is(json_text(described, "better"), "higher") ? inverse : ratio, floor) };
 }
 
+char *cell_phrase(const char *cell)
+{
+    return text_is(cell, SOLE_CELL) ? g_strdup("") : g_strconcat(" in ", cell, NULL);
+}
+
 void measurement_list_failures(const Measurement *measurement, const char *where, GPtrArray *sentences)
 {
     for (size_t cell = 0; cell < measurement->cells->len; cell++) {
+        g_autofree char *place = cell_phrase(name_at(measurement->cells, cell));
         for (size_t subject = 0; subject < measurement->subjects->len; subject++) {
             const char *failure = measurement_entrant(measurement, cell, subject)->failure;
             if (failure)
                 g_ptr_array_add(sentences,
-                                g_strdup_printf("%s failed in %s%s: %s", name_at(measurement->subjects, subject),
-                                                name_at(measurement->cells, cell), where, failure));
+                                g_strdup_printf("'%s' failed%s%s: %s", name_at(measurement->subjects, subject), place,
+                                                where, failure));
         }
     }
 }

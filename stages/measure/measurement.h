@@ -6,6 +6,8 @@
 #include "stages/measure/metric.h"
 
 #define TWIN_SUFFIX "_aa"
+/* The name of a kind's only cell, which sentences and tables leave out. */
+#define SOLE_CELL "command"
 
 typedef struct {
     Json *header;
@@ -62,5 +64,7 @@ typedef struct {
 Comparison measurement_compare(const Measurement *measurement, size_t cell, size_t subject, size_t metric,
                                double level);
 
+/* " in CELL", or nothing for SOLE_CELL. */
+char *cell_phrase(const char *cell);
 /* Adds an owned sentence for each subject that failed in a cell; `where` follows the cell's name. */
 void measurement_list_failures(const Measurement *measurement, const char *where, GPtrArray *sentences);

@@ -34,7 +34,8 @@ static bool read_variable(Reader *reader, bool quoted)
     size_t length = identifier_length(reader->next + braced);
     g_autofree char *name = g_strndup(reader->next + braced, length);
     const char *value = json_text(reader->variables, name);
-    if (!value || (braced && reader->next[1 + length] != '}'))
+    /* bash joins lines first, so a name may go on in the next. */
+    if (!value || (braced ? reader->next[1 + length] != '}' : g_str_has_prefix(reader->next + length, "\\\n")))
         return false;
     reader->next += length + (braced ? 2 : 0);
     for (; *value; value++) {

@@ -109,8 +109,8 @@ void policy_judge_host(const Json *policy, const Measurement *measurement, const
     const char *volume = json_text(json_get(measurement->header, "host"), "volume_kind");
     if (json_bool(policy, "physical_volume") && !text_is(volume, VOLUME_PHYSICAL) &&
         text_is(json_text(measurement->header, "purpose"), "calibrate"))
-        json_add_format(reasons, NULL,
-                        "The work folder is on a %s, where a flush may never reach a medium; the policy asks for a "
-                        "physical disk.",
-                        volume);
+        json_add_format(
+            reasons, NULL,
+            "The work folder is on a %s, where a flush may never reach a medium; the policy asks for a physical disk.",
+            volume);
 }

@@ -22,7 +22,7 @@ static Page page_of(const Json *summary, View *view)
 {
     Page page = { summary, json_get(summary, "cells"), view };
     json_each (cell, page.cells) {
-        page.names_cells |= !text_is(json_text(cell, "cell"), "command");
+        page.names_cells |= !text_is(json_text(cell, "cell"), SOLE_CELL);
         if (json_has(cell, "skip_reason"))
             continue;
         page.names_subjects |= page.only_subject && !text_is(page.only_subject, json_text(cell, "subject"));

@@ -35,16 +35,6 @@ static Values sound_values(const Entrant *entrant, size_t metric)
     return entrant_is_sound(entrant) ? series_values(&entrant->own, metric) : (Values){ 0 };
 }
 
-static Spread spread_of_cell(const Measurement *run, size_t cell)
-{
-    Spread all = { NAN, NAN };
-    for (size_t subject = 0; subject < run->subjects->len; subject++) {
-        Spread own = spread_of(sound_values(measurement_entrant(run, cell, subject), METRIC_WALL));
-        all = (Spread){ fmin(all.least, own.least), fmax(all.most, own.most) };
-    }
-    return all;
-}
-
 static void add_histogram(Json *cell, Values wall_ns, Spread range)
 {
     int64_t counts[HISTOGRAM_BINS] = { 0 };
@@ -67,6 +57,7 @@ static void add_times(Json *cell, Values wall_ns)
     json_add_number(cell, "mean_ns", spread.mean);
     json_add_number(cell, "min_ns", spread.least);
     json_add_number(cell, "max_ns", spread.most);
+    add_histogram(cell, wall_ns, spread);
 }
 
 static void add_figures(Json *cell, const Entrant *entrant, const Entrant *calibrated, double level)
@@ -122,7 +113,6 @@ static void add_remarks(Json *cell, const Entrant *entrant)
 static void add_cell(Json *cells, const Measurement *run, Backing backing, size_t cell, double level)
 {
     const char *cell_name = name_at(run->cells, cell);
-    Spread range = spread_of_cell(run, cell);
     for (size_t subject = 0; subject < run->subjects->len; subject++) {
         const Entrant *entrant = measurement_entrant(run, cell, subject);
         const char *name = name_at(run->subjects, subject);
@@ -131,7 +121,6 @@ static void add_cell(Json *cells, const Measurement *run, Backing backing, size_
         json_add_text(entry, "subject", name);
         add_figures(entry, entrant, backing.verified ? measurement_find(backing.verified->rows, cell_name, name) : NULL,
                     level);
-        add_histogram(entry, sound_values(entrant, METRIC_WALL), range);
         add_metrics(entry, run, entrant);
         add_remarks(entry, entrant);
         json_add_copy(entry, "facts", json_get(run->cells->pdata[cell], "facts"));

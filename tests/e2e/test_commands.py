@@ -57,7 +57,7 @@ def test_get_writes_through_a_link_and_spares_a_full_folder(finished: Project) -
         ("run m.yaml -j 0", "-j takes"),
         ("run m.yaml --only fiel", "did you mean 'file'?"),
         ("list knids", "did you mean 'kinds'?"),
-        ("init comands", "did you mean 'commands'?"),
+        ("init timng", "did you mean 'timing'?"),
         ("help manifets", "did you mean 'manifest'?"),
         ("", "engine run MANIFEST"),
     ],
@@ -100,9 +100,10 @@ def test_work_and_results_can_lie_elsewhere(project: Project) -> None:
 
 
 def test_init_writes_a_manifest_that_runs_and_never_overwrites(project: Project) -> None:
-    assert project.engine("init").stdout == "commands.yaml\n"
-    project.run("--set", "lines=10", manifest="commands.yaml")
-    assert project.get("table.report", "commands").count("bytes\n") == 3
+    assert project.engine("init").stdout == "timing.yaml\n"
+    assert project.engine("init", "steps").stdout == "steps.yaml\n"
+    project.run("--set", "lines=10", manifest="steps.yaml")
+    assert project.get("table.report", "steps").count("bytes\n") == 3
     assert "exists already" in project.engine("init", code=2).stderr
 
 

@@ -34,10 +34,10 @@ def as_ordinary_user(home: Path, *arguments: str) -> str:
 
 def test_a_moved_installation_serves_an_ordinary_user(home: Path) -> None:
     assert not [path for path in (home / "moved here").rglob("*") if path.is_symlink()]
-    as_ordinary_user(home, "init")
-    as_ordinary_user(home, "run", "commands.yaml", "--set", "lines=10")
-    assert "gzip -9" in as_ordinary_user(home, "get", "commands", "table.report")
-    shutil.copy(home / "commands.yaml", home / "moved here/share/engine/manifests/own.yaml")
+    as_ordinary_user(home, "init", "steps")
+    as_ordinary_user(home, "run", "steps.yaml", "--set", "lines=10")
+    assert "gzip -9" in as_ordinary_user(home, "get", "steps", "table.report")
+    shutil.copy(home / "steps.yaml", home / "moved here/share/engine/manifests/own.yaml")
     assert "is valid" in as_ordinary_user(home, "check", "builtin:own")
 
 

@@ -1,7 +1,7 @@
 version: 1
-name: commands
+name: steps
 description: Shell commands over a matrix, gathered into one table.
-vars: {lines: 100000}            # engine run commands.yaml --set lines=500
+vars: {lines: 100000}            # engine run steps.yaml --set lines=500
 steps:
   numbers:
     stage: generate
@@ -17,5 +17,5 @@ steps:
     stage: generate
     gather: {sizes: packed.size} # a folder with an entry for each instance
     run: cat $sizes/* > $report
-    outputs: {report: sizes.txt} # engine get commands table.report
+    outputs: {report: sizes.txt} # engine get steps table.report
     publish: [report]

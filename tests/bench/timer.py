@@ -1,0 +1,134 @@
+#!/usr/bin/python3
+"""Compares `engine time` with `hyperfine -N`: under a drifting load, and on a program that does nothing.
+
+Exits with 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from harness import ENGINE, Scratch
+
+ROUNDS = 30
+WORK = 4_000_000
+TRUE_SLOWDOWN = 0.05
+
+SOURCES = {
+    "empty": "int main(void) { return 0; }",
+    # A chain of multiplications, as long as its argument says.
+    "work": """
+        #include <stdlib.h>
+        int main(int argc, char **argv) {
+            unsigned long x = 1;
+            for (long n = atol(argv[1]); n > 0; n--) { x *= x + 2; __asm__ volatile("" : "+r"(x)); }
+            return 0;
+        }""",
+    # Wakes every 0.2 ms and is busy for a share of that, which wanders between none and most of it.
+    "load": """
+        #include <math.h>
+        #include <sys/prctl.h>
+        #include <time.h>
+        static double now(void) {
+            struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec / 1e9;
+        }
+        int main(void) {
+            prctl(PR_SET_TIMERSLACK, 1);
+            prctl(PR_SET_PDEATHSIG, 9);
+            for (;;) {
+                double start = now(), busy = 0.0002 * (0.3 + 0.15 * sin(start * 5.1) + 0.15 * sin(start * 1.9));
+                while (now() < start + busy) {}
+                nanosleep(&(struct timespec){ 0, (0.0002 - busy) * 1e9 }, 0);
+            }
+        }""",
+}
+
+
+def engine(scratch: Scratch, rounds: int, *commands: str) -> Any:
+    return json.loads(scratch.run(ENGINE, "time", "--json", "--warmup", "3", "--runs", str(rounds), "--", *commands))
+
+
+def hyperfine(scratch: Scratch, rounds: int, *commands: str) -> Any:
+    scratch.run("hyperfine", "-N", "--warmup", "3", "--runs", str(rounds), "--export-json", "h.json", "--", *commands)
+    return json.loads((scratch.folder / "h.json").read_text())["results"]
+
+
+def percentile_95(errors: list[float]) -> float:
+    return statistics.quantiles(errors, n=20, method="inclusive")[-1]
+
+
+def identical_commands(scratch: Scratch, trials: int) -> bool:
+    command = f"./work {WORK}"
+    false_verdicts, ours, their_means, their_medians = 0, [], [], []
+    for _ in range(trials):
+        (comparison,) = engine(scratch, ROUNDS, command, command)["comparisons"]
+        false_verdicts += comparison["verdict"] in ("faster", "slower")
+        ours.append(abs(comparison["ratio"] - 1))
+        first, second = hyperfine(scratch, ROUNDS, command, command)
+        their_means.append(abs(second["mean"] / first["mean"] - 1))
+        their_medians.append(abs(second["median"] / first["median"] - 1))
+    error, of_means, of_medians = (percentile_95(errors) for errors in (ours, their_means, their_medians))
+    print(
+        f"identical commands, {trials} trials: {false_verdicts} false verdicts; 95th-percentile ratio error "
+        f"{error:.2%}, against hyperfine's {of_means:.2%} ({error / of_means:.2f}x), or {of_medians:.2%} by its medians"
+    )
+    return false_verdicts == 0 and error <= of_means / 4
+
+
+def slower_work(scratch: Scratch) -> int:
+    """The argument that makes the whole process, start-up included, 5% slower on the idle host."""
+    (doubled,) = engine(scratch, 200, f"./work {WORK}", f"./work {2 * WORK}")["comparisons"]
+    return round(WORK * (1 + TRUE_SLOWDOWN / float(doubled["ratio"] - 1)))
+
+
+def true_slowdown(scratch: Scratch, trials: int, slower: int) -> bool:
+    comparisons = [engine(scratch, ROUNDS, f"./work {WORK}", f"./work {slower}")["comparisons"][0] for _ in range(trials)]
+    found = sum(comparison["verdict"] == "slower" for comparison in comparisons)
+    ratio = statistics.median(comparison["ratio"] for comparison in comparisons)
+    print(f"a true 5%: found in {found} of {trials} trials, median ratio {ratio:.3f}")
+    return bool(found >= 0.9 * trials)
+
+
+def empty_program(scratch: Scratch) -> bool:
+    pairs = [
+        (engine(scratch, 200, "./empty")["cells"][0]["median_ns"], 1e9 * hyperfine(scratch, 400, "./empty")[0]["median"])
+        for _ in range(15)
+    ]
+    ours, theirs = (statistics.median(times) for times in zip(*pairs))
+    memory = engine(scratch, 10, "dd if=/dev/zero of=/dev/null bs=256M count=1", "./empty")["cells"][1]["max_rss_bytes"]
+    print(
+        f"static empty program: {ours / 1e3:.0f} us against hyperfine's {theirs / 1e3:.0f} us ({ours / theirs:.2f}x); "
+        f"peak memory beside a command of 256 MiB: {memory // 1024} KiB"
+    )
+    return bool(ours <= 0.85 * theirs and memory < 1 << 20)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=100)
+    trials = parser.parse_args().trials
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Scratch(folder)
+        for name, source in SOURCES.items():
+            (scratch.folder / f"{name}.c").write_text(source)
+            scratch.run("cc", "-O2", "-static", "-o", name, f"{name}.c", "-lm")
+        met = empty_program(scratch)
+        slower = slower_work(scratch)
+        loads = [subprocess.Popen(["taskset", "-c", str(cpu), f"{folder}/load"]) for cpu in os.sched_getaffinity(0)]
+        try:
+            met &= identical_commands(scratch, trials)
+            met &= true_slowdown(scratch, trials // 2, slower)
+        finally:
+            for load in loads:
+                load.kill()
+                load.wait()
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
