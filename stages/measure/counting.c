@@ -261,18 +261,23 @@ static void take_column(const Column *column, const CountingReport *report, int6
     (first->estimated || second->estimated ? sample_set_estimate : sample_set)(sample, name, value);
 }
 
-/* Of the exact counters only: the others' differs every time. */
-static void stamp_cost(const Counting *counting, const CountingReport *report, Sample *sample)
+/* The stamp is only for exact counters, as the others' cost differs every time. */
+static void disclose_costs(const Counting *counting, const CountingReport *report, Sample *sample)
 {
     g_autoptr(GString) costs = g_string_new(NULL);
     for (guint i = 0; i < counting->selection->len; i++) {
-        const Column *column = &counting->columns[i];
-        double cost = column->absence ? 0 : report->events[column->events[0]].cost;
-        if (cost < 1 || !text_is(column->selected->counter->stability, "exact"))
+        const Selected *selected = counting->columns[i].selected;
+        const ReportedEvent *event = &report->events[counting->columns[i].events[0]];
+        if (!json_has(sample->values, selected->name) || selected->counter->parts[0] || event->cost < 1)
             continue;
-        double step = pow(10, fmax(0, floor(log10(cost)) - 1));
-        g_string_append_printf(costs, "%s%s %.0f", costs->len ? ", " : "", column->selected->name,
-                               round(cost / step) * step);
+        g_autofree char *note = g_strdup_printf(
+            "Reading the counters may account for over a tenth of '%s'; that is not subtracted.", selected->name);
+        if (event->brackets > 1 && event->total > 0 && 10 * event->cost * (double)event->brackets > event->total)
+            sample_note(sample, note);
+        double step = pow(10, fmax(0, floor(log10(event->cost)) - 1));
+        if (text_is(selected->counter->stability, "exact"))
+            g_string_append_printf(costs, "%s%s %.0f", costs->len ? ", " : "", selected->name,
+                                   round(event->cost / step) * step);
     }
     if (costs->len)
         sample_stamp(sample, "bracket_cost", costs->str);
@@ -326,6 +331,6 @@ bool counting_take_report(const Counting *counting, const char *text, int64_t it
     if (!report)
         return false;
     take_columns(counting, report, iterations, true, sample);
-    stamp_cost(counting, report, sample);
+    disclose_costs(counting, report, sample);
     return true;
 }

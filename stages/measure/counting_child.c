@@ -52,31 +52,37 @@ static int spawn(const Launch *launch, pid_t *out_pid)
     return cause;
 }
 
-static bool has_ended(pid_t pid, int options)
+static bool has_changed(pid_t pid, int options, siginfo_t *out_info)
 {
-    siginfo_t info = { 0 };
-    return TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | options)) < 0 || info.si_pid == pid;
+    *out_info = (siginfo_t){ 0 };
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, out_info, options));
+    return out_info->si_pid == pid;
 }
 
-/* Leaves it unreaped. False if it had to be killed. `wakers` holds SIGCHLD, which is blocked. */
-static bool await_end(pid_t pid, int64_t deadline_ns, const sigset_t *wakers)
+/* Leaves it unreaped. Kills it as the launcher would, and then says why in `out_end`. `wakers` holds SIGCHLD, which
+ * is blocked. */
+static void await_end(pid_t pid, int64_t deadline_ns, const sigset_t *wakers, Usage *out_end)
 {
-    while (!has_ended(pid, deadline_ns ? WNOHANG : 0)) {
+    siginfo_t info;
+    while (!has_changed(pid, WEXITED | WNOWAIT | WNOHANG, &info)) {
         int64_t left_ns = deadline_ns - monotonic_ns();
-        if (left_ns <= 0) {
+        out_end->timed_out = left_ns <= 0;
+        if (has_changed(pid, WSTOPPED | WNOHANG, &info) && (info.si_status == SIGTTIN || info.si_status == SIGTTOU))
+            out_end->status = W_STOPCODE(info.si_status);
+        if (out_end->timed_out || out_end->status) {
             kill(-pid, SIGKILL);
             kill(pid, SIGKILL);
-            has_ended(pid, 0);
-            return false;
+            has_changed(pid, WEXITED | WNOWAIT, &info);
+            return;
         }
         sigtimedwait(wakers, NULL, &(struct timespec){ left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND });
     }
-    return true;
 }
 
 static void run_counted(EngineCounters *counters, const Launch *launch, Watched *watched)
 {
     sigset_t wakers;
+    signal(SIGCHLD, SIG_DFL);
     sigemptyset(&wakers);
     sigaddset(&wakers, SIGCHLD);
     sigprocmask(SIG_BLOCK, &wakers, NULL);
@@ -84,7 +90,8 @@ static void run_counted(EngineCounters *counters, const Launch *launch, Watched 
     int64_t start_ns = monotonic_ns();
     if ((watched->cause = spawn(launch, &pid)))
         return;
-    bool in_time = await_end(pid, launch->timeout_ns ? start_ns + launch->timeout_ns : 0, &wakers);
+    Usage end = { 0 };
+    await_end(pid, launch->timeout_ns ? start_ns + launch->timeout_ns : INT64_MAX, &wakers, &end);
     int64_t wall_ns = monotonic_ns() - start_ns;
     engine_counters_child_ended(counters, pid);
 
@@ -93,8 +100,8 @@ static void run_counted(EngineCounters *counters, const Launch *launch, Watched 
     wait4(pid, &status, 0, &resources);
     watched->usage = usage_from(&resources);
     watched->usage.wall_ns = wall_ns;
-    watched->usage.status = status;
-    watched->usage.timed_out = !in_time;
+    watched->usage.status = end.status ? end.status : status;
+    watched->usage.timed_out = end.timed_out;
     while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)
         continue;
 }

@@ -10,23 +10,25 @@ void counting_report_free(CountingReport *report)
     g_free(report);
 }
 
-static bool parse_amount(const char *text, double *out_amount)
+static bool parse_pair(const char *text, int64_t *out_number, double *out_amount)
 {
-    return parse_number(text, out_amount) && *out_amount >= 0;
+    g_auto(GStrv) words = g_strsplit(text, " ", 2);
+    return g_strv_length(words) == 2 && parse_integer(words[0], out_number) && parse_number(words[1], out_amount) &&
+           *out_amount >= 0;
 }
 
 static bool take_outcome(ReportedEvent *event, const char *type, const char *rest)
 {
     if (text_is(type, "cost"))
-        return parse_amount(rest, &event->cost);
+        return parse_pair(rest, &event->brackets, &event->cost);
     if (event->has_total || event->absence)
         return false;
-    if (text_is(type, "absent"))
-        return (event->absence = g_strdup(rest)) != NULL;
-    g_auto(GStrv) numbers = g_strsplit(rest, " ", 2);
+    if (text_is(type, "absent")) {
+        event->absence = g_strdup(rest);
+        return true;
+    }
     event->estimated = text_is(type, "estimate");
-    event->has_total = (event->estimated || text_is(type, "value")) && g_strv_length(numbers) == 2 &&
-                       parse_integer(numbers[0], &event->pass) && parse_amount(numbers[1], &event->total);
+    event->has_total = (event->estimated || text_is(type, "value")) && parse_pair(rest, &event->pass, &event->total);
     return event->has_total;
 }
 

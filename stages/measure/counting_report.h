@@ -8,7 +8,7 @@
 typedef struct {
     bool has_total, estimated;
     double total, cost;
-    int64_t pass;
+    int64_t pass, brackets;
     char *absence;
 } ReportedEvent;
 

@@ -1,6 +1,7 @@
 #include "stages/measure/lane.h"
 
 #include "stages/measure/calibrate.h"
+#include "stages/measure/doctor.h"
 #include "stages/measure/function.h"
 #include "stages/measure/gate.h"
 #include "stages/measure/rows.h"
@@ -10,8 +11,8 @@
 const Lane measure_lane = {
     .kinds =
         (const Kind *const[]){ &kind_calibrate, &kind_time_command, &kind_time_function, &kind_publish_gate, NULL },
-    .verbs = (const Verb *const[]){ &verb_time, NULL },
+    .verbs = (const Verb *const[]){ &verb_time, &verb_doctor, NULL },
     .sections = (const Section *const[]){ &policy_section, NULL },
-    .documents =
-        (const Document *const[]){ &rows_document, &summary_document, &calibration_document, &verdict_document, NULL },
+    .documents = (const Document *const[]){ &rows_document, &summary_document, &calibration_document, &verdict_document,
+                                            &doctor_document, NULL },
 };

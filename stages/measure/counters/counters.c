@@ -42,6 +42,7 @@ struct EngineCounters {
     bool tallying, pinned;
     cpu_set_t former_cpus;
     int64_t child_wait_ns;
+    uint64_t brackets;
 };
 
 /* Where a processor has two types of core, an event counts on only one of them. */
@@ -199,6 +200,7 @@ static void rehearse(EngineCounters *counters)
     for (int round = 0; round < 2; round++) {
         engine_counters_start(counters);
         engine_counters_stop(counters);
+        engine_tallies_take_costs(&counters->tallies, counters->events, counters->tallying ? counters->count : 0);
         for (size_t i = 0; i < counters->group_count; i++) {
             Group *group = counters->groups[i];
             const Reading *reading = engine_group_take(group);
@@ -206,7 +208,7 @@ static void rehearse(EngineCounters *counters)
                 group->events[member]->cost = reading ? reading->values[member] : 0;
         }
     }
-    memset(counters->tallies.totals, 0, sizeof counters->tallies.totals);
+    counters->brackets = 0;
 }
 
 static void open_pass(EngineCounters *counters, size_t pass, Bracket bracket)
@@ -251,6 +253,7 @@ void engine_counters_stop(EngineCounters *counters)
             engine_group_stop(counters->groups[left - 1]);
         engine_tallies_read(&counters->tallies, layer, 1);
     }
+    counters->brackets++;
 }
 
 void engine_counters_child_ended(EngineCounters *counters, pid_t child)
@@ -273,6 +276,9 @@ void engine_counters_close(EngineCounters *counters)
     if (counters->for_children)
         engine_tallies_set_wait(&counters->tallies, counters->child_wait_ns);
     engine_tallies_close(&counters->tallies, counters->events, counters->tallying ? counters->count : 0);
+    for (Event *event = counters->events; event < counters->events + counters->count; event++)
+        if (event->outcome != OUTCOME_NONE && !event->brackets)
+            event->brackets = counters->brackets;
     unpin(counters);
 }
 
@@ -305,7 +311,7 @@ static void report_event(FILE *out, size_t number, const Event *event)
         fprintf(out, "%s %zu %zu %" PRIu64 ENGINE_RECORD_END, event->outcome == OUTCOME_VALUE ? "value" : "estimate",
                 number, event->pass, event->total);
         if (event->cost)
-            fprintf(out, "cost %zu %" PRIu64 ENGINE_RECORD_END, number, event->cost);
+            fprintf(out, "cost %zu %" PRIu64 " %" PRIu64 ENGINE_RECORD_END, number, event->brackets, event->cost);
     }
 }
 
@@ -347,6 +353,7 @@ char *engine_counters_report(EngineCounters *counters)
         Event *event = &counters->events[i];
         report_event(out, i, event);
         event->outcome = event->dropped ? OUTCOME_ABSENT : OUTCOME_NONE;
+        event->brackets = 0;
     }
     if (fclose(out) == 0)
         return text;

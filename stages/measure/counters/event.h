@@ -36,9 +36,10 @@ typedef struct {
     bool dropped; /* its trial failed: it is in no pass, and stays absent */
     size_t pass;
     Outcome outcome;
-    uint64_t total, cost;
-    const char *reason; /* static */
-    int cause;          /* an errno that adds to the reason, or 0 */
+    uint64_t total;
+    uint64_t cost, brackets; /* what an empty bracket counts, and how many the total holds */
+    const char *reason;      /* static */
+    int cause;               /* an errno that adds to the reason, or 0 */
 } Event;
 
 /* Fills `events`, which holds ENGINE_MAX_EVENTS and is zeroed. False if the text is no plan. */

@@ -9,7 +9,7 @@
  *     value EVENT PASS TOTAL
  *     estimate EVENT PASS TOTAL
  *     absent EVENT REASON
- *     cost EVENT AMOUNT     what one empty bracket counts; it is not subtracted
+ *     cost EVENT BRACKETS AMOUNT    what each of them counts when it is empty; it is not subtracted
  *     stamp KEY VALUE */
 #pragma once
 

@@ -164,17 +164,38 @@ static const char *why_missing(Layer layer)
                              : "this kernel keeps no scheduler figures in /proc/self/schedstat";
 }
 
+static uint64_t total_of(const Tallies *tallies, EngineTally tally)
+{
+    const int64_t *totals = tallies->totals;
+    int64_t total = tally != ENGINE_TALLY_OTHER_WAIT
+                        ? totals[tally]
+                        : totals[ENGINE_TALLY_WALL] - totals[ENGINE_TALLY_THREAD_USER] -
+                              totals[ENGINE_TALLY_THREAD_SYSTEM] - totals[ENGINE_TALLY_QUEUE_WAIT];
+    return total > 0 ? (uint64_t)total : 0;
+}
+
+void engine_tallies_take_costs(Tallies *tallies, Event *events, size_t count)
+{
+    /* The kernel puts so short a time wholly on one side or the other. */
+    uint64_t busy_ns = total_of(tallies, ENGINE_TALLY_USER) + total_of(tallies, ENGINE_TALLY_SYSTEM);
+    for (Event *event = events; event < events + count; event++) {
+        EngineTally tally = event->tally;
+        bool is_busy = tally == ENGINE_TALLY_USER || tally == ENGINE_TALLY_SYSTEM ||
+                       tally == ENGINE_TALLY_THREAD_USER || tally == ENGINE_TALLY_THREAD_SYSTEM;
+        if (event->is_tally)
+            event->cost = is_busy ? busy_ns : 0;
+    }
+    memset(tallies->totals, 0, sizeof tallies->totals);
+}
+
 void engine_tallies_close(Tallies *tallies, Event *events, size_t count)
 {
-    int64_t *totals = tallies->totals;
-    totals[ENGINE_TALLY_OTHER_WAIT] = totals[ENGINE_TALLY_WALL] - totals[ENGINE_TALLY_THREAD_USER] -
-                                      totals[ENGINE_TALLY_THREAD_SYSTEM] - totals[ENGINE_TALLY_QUEUE_WAIT];
     tallies->missing[ENGINE_TALLY_OTHER_WAIT] = tallies->missing[ENGINE_TALLY_QUEUE_WAIT];
     for (Event *event = events; event < events + count; event++) {
         if (!event->is_tally)
             continue;
         event->outcome = OUTCOME_VALUE;
-        event->total = totals[event->tally] > 0 ? (uint64_t)totals[event->tally] : 0;
+        event->total = total_of(tallies, event->tally);
         if (tallies->missing[event->tally])
             event_set_absent(event, why_missing(event->layer), 0);
     }

@@ -26,6 +26,8 @@ Layer engine_tally_layer(EngineTally tally);
 void engine_tallies_open(Tallies *tallies, const Event *events, size_t count);
 /* `sign` is -1 at a bracket's start and 1 at its stop. */
 void engine_tallies_read(Tallies *tallies, Layer layer, int sign);
+/* After an empty bracket: gives those events what it counted as their cost, and starts again from 0. */
+void engine_tallies_take_costs(Tallies *tallies, Event *events, size_t count);
 /* After a stop: takes the run-queue wait from what engine_tallies_child_wait gave, instead of the calling thread's. */
 void engine_tallies_set_wait(Tallies *tallies, int64_t wait_ns);
 /* Of a child that has ended and is not yet reaped; -1 if the kernel does not say. */
