@@ -132,11 +132,25 @@ static bool check_top_level(const Loader *loader, const Node *root, const Field 
     return bound != NULL;
 }
 
+static bool add_group(const Loader *loader, const char *section_name, const Node *key, const Node *names,
+                      GError **error)
+{
+    for (guint i = 0; i < node_length(names); i++)
+        if (node_value(names, i)->type != NODE_SCALAR)
+            return fail_expected(error, node_value(names, i), key->text, "a list of names");
+    if (node_length(names) == 0)
+        return fail_at(error, &names->where, "the group '%s' is empty", key->text);
+    catalog_add_group(loader->manifest->catalog, section_name, key, names);
+    return true;
+}
+
 /* An entry without `for` belongs to the first kind that reads the section. */
 static bool add_entry(const Loader *loader, const char *section_name, const Node *key, const Node *body, GError **error)
 {
+    if (body->type == NODE_LIST)
+        return add_group(loader, section_name, key, body, error);
     if (body->type != NODE_MAP)
-        return fail_expected(error, body, key->text, "a map");
+        return fail_expected(error, body, key->text, "a map, or a list of names for a group");
     const Node *owner = node_get(body, "for");
     if (owner && !owner->text)
         return fail_expected(error, owner, "for", "STAGE/KIND");

@@ -215,6 +215,13 @@ static Json *entry_definition(const Section *section)
     return schema;
 }
 
+static Json *group_definition(void)
+{
+    Json *schema = containing("array", referring("text", ""));
+    json_add_int(schema, "minItems", 1);
+    return schema;
+}
+
 static Json *file_with_sections(const Registry *registry, const Field *fields)
 {
     Json *schema = object_of((const Field *[]){ fields, NULL }, AS_MANIFEST, false);
@@ -227,7 +234,8 @@ static Json *file_with_sections(const Registry *registry, const Field *fields)
         const Section *section = sections->pdata[i];
         define(definitions, entry_of(section), entry_definition(section));
         const Json *shared = json_get(json_get(json_get(schema, "properties"), section->name), "additionalProperties");
-        Json *entry = shared ? either(cJSON_Duplicate(shared, true), entry_of(section)) : entry_of(section);
+        Json *entry = shared ? either(cJSON_Duplicate(shared, true), entry_of(section))
+                             : either(entry_of(section), group_definition());
         replace_property(schema, section->name, containing("object", entry));
     }
     return schema;

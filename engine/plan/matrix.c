@@ -53,6 +53,50 @@ static bool read_range(const Plan *plan, const Node *node, Axis *axis, GError **
     return true;
 }
 
+/* Whether what a field of entries holds takes an entry's name from $axis: itself, as an item, or in `like`. */
+static bool names_entry_by(const Node *node, const char *axis, bool is_collection)
+{
+    if (node && node->type == NODE_SCALAR)
+        return !node->literal && node->text[0] == '$' && text_is(node->text + 1, axis);
+    if (!is_collection)
+        return node && names_entry_by(node_get(node, "like"), axis, false);
+    for (guint i = 0; i < node_length(node); i++)
+        if (names_entry_by(node_value(node, i), axis, false))
+            return true;
+    return false;
+}
+
+/* Whether the axis chooses entries of the section in any step: axes of one name are one axis. */
+static bool axis_feeds(const Plan *plan, const char *axis, const Section *section)
+{
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const PlanStep *step = plan->steps->pdata[i];
+        for (const Field *field = step->kind->fields; field && field->name; field++)
+            if (field->section == section &&
+                names_entry_by(node_get(step->body, field->name), axis, field->type == FIELD_ENTRIES))
+                return true;
+    }
+    return false;
+}
+
+static const GPtrArray *find_group(const Plan *plan, const GPtrArray *sections, const Axis *axis, const char *name)
+{
+    for (guint i = 0; i < sections->len; i++) {
+        const Section *section = sections->pdata[i];
+        const GPtrArray *group = catalog_find_group(plan->manifest->catalog, section->name, name);
+        if (group && axis_feeds(plan, axis->name->text, section))
+            return group;
+    }
+    return NULL;
+}
+
+/* Groups may overlap each other and the values beside them. */
+static void axis_add_new(Axis *axis, const Node *value)
+{
+    if (!g_hash_table_contains(axis->positions, value->text))
+        axis_add(axis, value);
+}
+
 static bool read_values(const Plan *plan, const Node *written, Axis *axis, GError **error)
 {
     Scope scope = manifest_scope(plan->manifest);
@@ -60,13 +104,17 @@ static bool read_values(const Plan *plan, const Node *written, Axis *axis, GErro
     if (node && node->type == NODE_MAP)
         return read_range(plan, node, axis, error);
     g_autoptr(GPtrArray) values = node ? scope_resolve_items(&scope, node, error) : NULL;
+    g_autoptr(GPtrArray) sections = registry_sections(plan->manifest->registry);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; values && i < values->len; i++) {
         const Node *value = values->pdata[i];
         if (value->type != NODE_SCALAR)
             return fail_expected(error, value, axis->name->text, "a list of scalars");
-        if (g_hash_table_contains(axis->positions, value->text))
+        if (!g_hash_table_add(seen, (void *)value->text))
             return fail_at(error, &value->where, "axis '%s' has the value '%s' twice", axis->name->text, value->text);
-        axis_add(axis, value);
+        const GPtrArray *group = find_group(plan, sections, axis, value->text);
+        for (guint j = 0; j < (group ? group->len : 1); j++)
+            axis_add_new(axis, group ? group->pdata[j] : value);
     }
     return values != NULL;
 }
@@ -206,9 +254,34 @@ static void add_task(Plan *plan, PlanStep *step, size_t ordinal)
     g_ptr_array_add(step->tasks, task);
 }
 
+/* Elsewhere a group would be reported as an unknown name. */
+static bool refuse_groups_outside_axes(const Plan *plan, const PlanStep *step, GError **error)
+{
+    Scope scope = manifest_scope(plan->manifest);
+    for (const Field *field = step->kind->fields; field && field->name; field++) {
+        const Node *written = field->section ? node_get(step->body, field->name) : NULL;
+        g_autofree char *reference = written ? scope_reference(written) : NULL;
+        guint index;
+        if (!written || (reference && find_axis(step, reference, &index)))
+            continue;
+        g_autoptr(GPtrArray) items = scope_resolve_items(&scope, written, NULL);
+        for (guint i = 0; items && i < items->len; i++) {
+            const Node *item = items->pdata[i];
+            if (item->text && catalog_find_group(scope.catalog, field->section->name, item->text) &&
+                !catalog_find(scope.catalog, field->section, item->text))
+                return fail_at(
+                    error, &item->where,
+                    "'%s' is a group of %s, which only an axis takes: write `each: {%s: [%s]}` and `%s: $%s`",
+                    item->text, field->section->name, field->section->noun, item->text, field->name,
+                    field->section->noun);
+        }
+    }
+    return true;
+}
+
 bool matrix_expand(Plan *plan, PlanStep *step, GError **error)
 {
-    if (!find_axes(plan, step, error))
+    if (!find_axes(plan, step, error) || !refuse_groups_outside_axes(plan, step, error))
         return false;
     size_t count = 1;
     for (guint i = 0; i < step->axes->len && count <= MAX_TASKS; i++)

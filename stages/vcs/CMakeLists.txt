@@ -1,5 +1,6 @@
 pkg_check_modules(LIBGIT2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(LIBDEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(CIVETWEB civetweb REQUIRED)
 
 # Each subfolder is a library, which the unit tests link too. Its main.c, if it has one, makes it a worker.
@@ -18,7 +19,7 @@ function(vcs_part folder worker)
 endfunction()
 
 vcs_part(libgit2 "" PkgConfig::LIBGIT2)
-vcs_part(generator engine-git-repo PkgConfig::LIBDEFLATE)
+vcs_part(generator engine-git-repo PkgConfig::LIBDEFLATE PkgConfig::ZLIB)
 vcs_part(importer engine-git-import vcs_libgit2)
 vcs_part(sizer engine-git-size vcs_libgit2)
 vcs_part(timing engine-time-vcs vcs_libgit2 ${CIVETWEB})

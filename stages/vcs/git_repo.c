@@ -1,7 +1,7 @@
 #include "stages/vcs/git_repo.h"
 
 #include "stages/stages.h"
-#include "stages/vcs/tier.h"
+#include "stages/vcs/tier_size.h"
 
 static const Field git_repo_fields[] = {
     { "tier", FIELD_ENTRY, "The name of a tier, or a recipe.", .required = true, .section = &tiers_section },
@@ -12,7 +12,8 @@ static const Field git_repo_fields[] = {
 static bool check_tier(const Json *fields, const GPtrArray *switches, GError **error)
 {
     Tier tier;
-    return tier_resolve(fields, &tier, error);
+    return tier_resolve(fields, &tier, error) && tier_check_limits(&tier, error) &&
+           (!switches || tier_check_switches(&tier, switches, error));
 }
 
 const Kind kind_git_repo = {

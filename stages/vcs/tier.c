@@ -7,15 +7,11 @@
 
 enum {
     FEWEST_SCALED_FILES = 16,
-    MAX_OBJECTS = 25000000,
-    TREE_ENTRY_BYTES = 48,
 };
-
-#define MAX_CONTENT_BYTES 0x1p38
 
 /* A pin's key holds every default, so a field that is added here must have no `fallback`. */
 static const Field tier_fields[] = {
-    { "files", FIELD_INT, "Files on main.", .required = true, .min = 1, .max = 5e6 },
+    { "files", FIELD_INT, "Text files on main.", .required = true, .min = 1, .max = 5e6 },
     { "depth", FIELD_INT, "Components of each path, the file's name included.", .required = true, .min = 1,
       .max = TIER_MAX_DEPTH },
     { "commits", FIELD_INT, "Commits on main.", .required = true, .min = 1, .max = 5e6 },
@@ -29,6 +25,18 @@ static const Field tier_fields[] = {
     { "fan_out", FIELD_INT, "The most folders in one folder; by default the fewest that hold the files.", .min = 1,
       .max = 5e6 },
     { "seed", FIELD_INT, "Chooses the names, the text and the edits.", .fallback = "1", .max = UINT32_MAX },
+    { "executables", FIELD_PERCENT, "The share of the text files that are executable.", .max = 1 },
+    { "symlinks", FIELD_INT, "Symbolic links, each to a text file beside it.", .max = 1e5 },
+    { "hot_lines", FIELD_INT, "Gives one file this many lines, and makes every commit edit it.", .min = 3, .max = 1e5 },
+    { "binaries", FIELD_INT, "Binary files, besides the text files.", .max = 1e5 },
+    { "binary_size", FIELD_BYTES, "The size of each binary.", .min = 64, .max = 0x1p36 },
+    { "binary_revisions", FIELD_INT, "Versions of each binary, evenly spaced over main; by default one.", .min = 1,
+      .max = 5e6 },
+    { "binary_changes", FIELD_INT, "Instead, the binaries that each commit after the first edits.", .max = 1e5 },
+    { "random_binaries", FIELD_BOOL,
+      "Makes the binaries random throughout, not a random 4 KiB and zeros in each MiB." },
+    { "ignored_files", FIELD_INT, "Files that time/vcs puts in a workspace, and a committed .gitignore covers.",
+      .max = 5e6 },
     { "dirty", FIELD_OBJECT, "What makes a workspace dirty.", .fields = dirty_fields },
     { "side_files", FIELD_INT, "Files that each side of a clean merge edits.", .fallback = "10", .min = 1, .max = 5e6 },
     { "conflict_files", FIELD_INT, "Files that both sides of a conflict edit.", .fallback = "3", .min = 1, .max = 5e6 },
@@ -40,12 +48,14 @@ static const Field tier_fields[] = {
 const Section tiers_section = { "tiers", "tier", "generate/git-repo", tier_fields };
 
 static const char *const principal_counts[] = { "files", "depth", "commits", "branches", "tags", NULL };
-static const char *const scaled_counts[] = { "files",          "commits",  "branches", "tags",    "side_files",
-                                             "conflict_files", "modified", "added",    "deleted", NULL };
+static const char *const scaled_counts[] = {
+    "files",      "commits",        "branches", "tags",  "symlinks", "binaries", "ignored_files",
+    "side_files", "conflict_files", "modified", "added", "deleted",  "renamed",  NULL,
+};
 
 static int64_t default_of(const Field *field)
 {
-    int64_t value = -1;
+    int64_t value = 0;
     if (field->fallback)
         (field->type == FIELD_BYTES ? parse_bytes : parse_integer)(field->fallback, &value);
     return value;
@@ -68,6 +78,8 @@ static Json *scale_members(const Field *fields, const Json *given, double scale)
             json_add(scaled, field->name, scale_members(field->fields, value, scale));
         else if (field->type == FIELD_MAP)
             json_add_all(json_add_object(scaled, field->name), value);
+        else if (value && (field->type == FIELD_BOOL || field->type == FIELD_PERCENT))
+            json_add_copy(scaled, field->name, value);
         else if (value || field->fallback)
             json_add_int(scaled, field->name,
                          scale_count(field->name, value ? json_int(given, field->name) : default_of(field), scale));
@@ -80,6 +92,13 @@ Json *tier_scaled(const Json *fields)
     return scale_members(tier_fields, json_get(fields, "tier"), json_number(fields, "scale"));
 }
 
+static bool is_default(const Field *field, const Json *value)
+{
+    if (cJSON_IsNumber(value))
+        return value->valuedouble == (double)default_of(field);
+    return cJSON_IsObject(value) ? !value->child : cJSON_IsFalse(value);
+}
+
 static void drop_defaults(const Field *fields, Json *object)
 {
     for (const Field *field = fields; field->name; field++) {
@@ -88,7 +107,7 @@ static void drop_defaults(const Field *fields, Json *object)
             continue;
         if (field->type == FIELD_OBJECT)
             drop_defaults(field->fields, value);
-        if (cJSON_IsObject(value) ? !value->child : json_int(object, field->name) == default_of(field))
+        if (is_default(field, value))
             cJSON_Delete(cJSON_DetachItemViaPointer(object, value));
     }
 }
@@ -116,27 +135,19 @@ static uint32_t reachable_leaves(const Tier *tier)
     return count;
 }
 
-static bool check_limits(const Tier *tier, GError **error)
+static bool resolve_binaries(const Json *recipe, Tier *tier, GError **error)
 {
-    double edits = (tier->commits - 1.0) * tier->changes + tier->branches - 1;
-    double objects = edits + tier->files + tier->commits + tier->branches + tier->tags;
-    double bytes = (edits + tier->files) * tier->max_size;
-    for (uint32_t level = 0, count = 1; level < tier->depth; level++) {
-        uint32_t below = level + 1 < tier->depth ? tier_folders_below(tier, count) : tier->files;
-        double trees = count + (tier->commits - 1.0) * MIN(tier->changes, count) + tier->branches - 1;
-        objects += trees;
-        bytes += trees * below / count * TREE_ENTRY_BYTES;
-        count = below;
-    }
-    if (objects > MAX_OBJECTS)
-        return fail(error,
-                    "the tier needs up to %s objects, and the limit is %s; lower files, depth, commits or changes",
-                    format_count((int64_t)objects).text, format_count(MAX_OBJECTS).text);
-    if (bytes > MAX_CONTENT_BYTES)
-        return fail(error,
-                    "the tier's files and folders come to as much as %s over its history, and the limit is %s; lower "
-                    "max_size, files, commits or the entries of a folder",
-                    format_bytes(bytes).text, format_bytes(MAX_CONTENT_BYTES).text);
+    tier->binaries = json_int(recipe, "binaries");
+    tier->binary_size = json_int(recipe, "binary_size");
+    tier->binary_revisions = CLAMP(json_int(recipe, "binary_revisions"), 1, tier->commits);
+    tier->binary_changes = MIN(json_int(recipe, "binary_changes"), tier->binaries);
+    tier->random_binaries = json_bool(recipe, "random_binaries");
+    if (tier->binaries && !tier->binary_size)
+        return fail(error, "the tier has binaries, so it needs a binary_size");
+    if (json_int(recipe, "binary_revisions") > 1 && json_int(recipe, "binary_changes") > 0)
+        return fail(error, "the tier has both binary_revisions and binary_changes; keep one");
+    if (json_int(json_get(recipe, "dirty"), "binaries") > tier->binaries)
+        return fail(error, "the tier's dirty shape edits more binaries than the %u that it has", tier->binaries);
     return true;
 }
 
@@ -156,6 +167,10 @@ bool tier_resolve(const Json *fields, Tier *out_tier, GError **error)
         .max_size = json_int(recipe, "max_size"),
         .fan_out = MAX(json_int(recipe, "fan_out"), 1),
         .seed = json_int(recipe, "seed"),
+        .executables_ppm = json_has(recipe, "executables") ? lround(json_number(recipe, "executables") * 1e6) : 0,
+        .symlinks = json_int(recipe, "symlinks"),
+        .hot_lines = json_int(recipe, "hot_lines"),
+        .ignored_files = json_int(recipe, "ignored_files"),
     };
     if (tier.min_size > tier.max_size)
         return fail(error, "the tier's min_size (%u bytes) is above its max_size (%u bytes)", tier.min_size,
@@ -170,5 +185,5 @@ bool tier_resolve(const Json *fields, Tier *out_tier, GError **error)
                     "per_dir, depth or fan_out",
                     tier.files, per_dir, tier.leaves, tier.depth, tier.fan_out, reachable_leaves(&tier));
     *out_tier = tier;
-    return check_limits(&tier, error);
+    return resolve_binaries(recipe, out_tier, error);
 }

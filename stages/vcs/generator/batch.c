@@ -67,6 +67,11 @@ Oid batch_add(Batch *batch, ObjectType type, const char *body, size_t size)
     return object.id;
 }
 
+void batch_add_streamed(Batch *batch, const Oid *id)
+{
+    g_array_append_vals(batch->objects, &((BatchObject){ OBJECT_BLOB, *id }), 1);
+}
+
 static void delta_copy(GString *delta, size_t from, size_t to)
 {
     for (size_t size; from < to; from += size) {

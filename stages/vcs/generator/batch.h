@@ -6,7 +6,6 @@
 
 enum {
     COMPRESSION_LEVEL = 1,
-    LONGEST_DELTA_CHAIN = 50, /* git's default */
 };
 
 /* Numbered as in a pack. */
@@ -43,6 +42,8 @@ Oid batch_add(Batch *batch, ObjectType type, const char *body, size_t size);
  * The base must reach the pack first. */
 Oid batch_add_changed(Batch *batch, ObjectType type, const char *body, size_t size, const Span *changed, size_t count,
                       const Oid *base);
+/* Stands in for a blob that reaches the pack by pack_start_blob, before the batch does. */
+void batch_add_streamed(Batch *batch, const Oid *id);
 void batch_compress(Batch *batch);
 
 static inline BatchObject *batch_object(const Batch *batch, size_t index)

@@ -96,6 +96,13 @@ static void advance_main(Commits *commits, const Oid *root, uint32_t file, Batch
     }
 }
 
+static void expect_commit(Commits *commits, const Version *version)
+{
+    do
+        folders_expect(commits->folders, version->file);
+    while (!version++->ends_commit);
+}
+
 void commits_take_blob(Commits *commits, Batch *batch, size_t index)
 {
     const Version *version = commits->next++;
@@ -106,8 +113,7 @@ void commits_take_blob(Commits *commits, Batch *batch, size_t index)
         return;
     }
     if (!commits->begun)
-        for (uint32_t i = 0; i < (commits->count ? commits->tier->changes : commits->tier->files); i++)
-            folders_expect(commits->folders, version[i].file);
+        expect_commit(commits, version);
     commits->begun = !folders_set(commits->folders, version->file, &blob, batch, &root);
     if (!commits->begun)
         advance_main(commits, &root, version->file, batch);

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t file;
     uint32_t revision; /* how often main has edited it */
     uint32_t branch;   /* the side branch that edits it once more, or 0 */
+    bool ends_commit;  /* of main */
 } Version;
 
 typedef struct {
@@ -26,11 +27,26 @@ typedef struct {
     uint32_t *line_starts;
 } Content;
 
+/* The most bytes that a file has, other than a binary. */
+uint32_t content_largest(const Tier *tier);
 void content_init(Content *content, const Tier *tier);
 void content_clear(Content *content);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Content, content_clear)
+/* Not for a binary: see binary.h. */
 void content_fill(Content *content, const Tier *tier, Version version);
 
+/* What the committed .gitignore covers, as fixture.json's "ignored". */
+Json *content_ignored(const Tier *tier);
+
+/* A folder at full depth holds the text files from this one up to the next folder's. Binaries and symbolic links are
+ * dealt out to those folders in turn. */
+static inline uint32_t content_first_file(const Tier *tier, uint64_t leaf)
+{
+    return leaf * tier->files / tier->leaves;
+}
+
+/* As a tree spells it, with the space that follows. */
+const char *content_file_mode(const Tier *tier, uint32_t file);
 void content_file_name(const Tier *tier, uint32_t file, char out_name[NAME_BYTES]);
 /* `digit` tells the folder from its siblings. */
 void content_folder_name(const Tier *tier, uint32_t folder, uint32_t digit, char out_name[NAME_BYTES]);

@@ -36,13 +36,12 @@ static int compare_entries(const void *left, const void *right)
     size_t i = 0;
     while (a->name[i] && a->name[i] == b->name[i])
         i++;
-    return (a->name[i] ? (uint8_t)a->name[i] : a->is_folder * '/') -
-           (b->name[i] ? (uint8_t)b->name[i] : b->is_folder * '/');
+    return (a->name[i] ? (uint8_t)a->name[i] : !a->mode * '/') - (b->name[i] ? (uint8_t)b->name[i] : !b->mode * '/');
 }
 
 static const char *mode_of(const FolderEntry *entry)
 {
-    return entry->is_folder ? "40000 " : "100644 ";
+    return entry->mode ? entry->mode : "40000 ";
 }
 
 char *folder_encode(FolderEntry *entries, size_t count, uint32_t *out_size)
@@ -60,30 +59,30 @@ char *folder_encode(FolderEntry *entries, size_t count, uint32_t *out_size)
 }
 
 /* The children of a level are dealt out to its folders in turn, which makes long chains of a deep tree. */
-static FolderEntry *list_subfolders(const Folders *folders, uint32_t level, uint32_t place, size_t *out_count)
+static void list_subfolders(const Folders *folders, uint32_t level, uint32_t place, GArray *entries)
 {
     const uint32_t *starts = folders->level_starts + level;
-    uint32_t width = starts[1] - starts[0];
-    *out_count = (starts[2] - starts[1] - place + width - 1) / width;
-    FolderEntry *entries = g_new(FolderEntry, *out_count);
-    for (uint32_t digit = 0; digit < *out_count; digit++) {
-        entries[digit] = (FolderEntry){ .is_folder = true, .node = starts[1] + place + digit * width };
-        content_folder_name(folders->tier, entries[digit].node, digit, entries[digit].name);
+    for (uint32_t node = starts[1] + place; node < starts[2]; node += starts[1] - starts[0]) {
+        FolderEntry entry = { .node = node };
+        content_folder_name(folders->tier, node, entries->len, entry.name);
+        g_array_append_val(entries, entry);
     }
-    return entries;
 }
 
-static FolderEntry *list_files(const Folders *folders, uint64_t leaf, size_t *out_count)
+static void list_file(const Folders *folders, uint32_t file, GArray *entries)
+{
+    FolderEntry entry = { .mode = content_file_mode(folders->tier, file), .node = folders->count + file };
+    content_file_name(folders->tier, file, entry.name);
+    g_array_append_val(entries, entry);
+}
+
+static void list_files(const Folders *folders, uint32_t leaf, GArray *entries)
 {
     const Tier *tier = folders->tier;
-    uint32_t first = leaf * tier->files / tier->leaves;
-    *out_count = (leaf + 1) * tier->files / tier->leaves - first;
-    FolderEntry *entries = g_new(FolderEntry, *out_count);
-    for (uint32_t i = 0; i < *out_count; i++) {
-        entries[i] = (FolderEntry){ .node = folders->count + first + i };
-        content_file_name(tier, first + i, entries[i].name);
-    }
-    return entries;
+    for (uint32_t file = content_first_file(tier, leaf), end = content_first_file(tier, leaf + 1); file < end; file++)
+        list_file(folders, file, entries);
+    for (uint32_t file = tier->files + leaf; tier_file_type(tier, file) != FILE_GITIGNORE; file += tier->leaves)
+        list_file(folders, file, entries);
 }
 
 static bool lay_out(size_t index, void *data, GError **error)
@@ -93,11 +92,16 @@ static bool lay_out(size_t index, void *data, GError **error)
     while (index >= folders->level_starts[level + 1])
         level++;
     uint32_t place = index - folders->level_starts[level];
-    size_t count;
-    g_autofree FolderEntry *entries = level + 1 < folders->tier->depth ? list_subfolders(folders, level, place, &count)
-                                                                       : list_files(folders, place, &count);
-    folders->folders[index].body = folder_encode(entries, count, &folders->folders[index].size);
-    for (size_t i = 0; i < count; i++)
+    g_autoptr(GArray) listed = g_array_new(false, false, sizeof(FolderEntry));
+    if (level + 1 < folders->tier->depth)
+        list_subfolders(folders, level, place, listed);
+    else
+        list_files(folders, place, listed);
+    if (index == 0 && folders->tier->ignored_files)
+        list_file(folders, tier_entries(folders->tier) - 1, listed);
+    FolderEntry *entries = (FolderEntry *)listed->data;
+    folders->folders[index].body = folder_encode(entries, listed->len, &folders->folders[index].size);
+    for (size_t i = 0; i < listed->len; i++)
         folders->nodes[entries[i].node] = (Node){ index, entries[i].id_offset };
     return true;
 }
@@ -109,7 +113,7 @@ Folders *folders_new(const Tier *tier, int threads)
     for (uint32_t level = 0, width = 1; level < tier->depth; level++, width = tier_folders_below(tier, width))
         folders->level_starts[level + 1] = folders->count += width;
     folders->folders = g_new0(Folder, folders->count);
-    folders->nodes = g_new0(Node, folders->count + tier->files);
+    folders->nodes = g_new0(Node, folders->count + tier_entries(tier));
     folders->spans = g_array_new(false, false, sizeof(Span));
     parallel_for(folders->count, threads, lay_out, folders, NULL);
     return folders;

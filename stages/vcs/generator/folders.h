@@ -22,8 +22,8 @@ Oid folders_fork(Folders *folders, uint32_t file, const Oid *blob, Batch *batch)
 
 typedef struct {
     char name[NAME_BYTES];
-    bool is_folder;
-    uint32_t node; /* the caller's */
+    const char *mode; /* from content_file_mode; NULL for a folder */
+    uint32_t node;    /* the caller's */
     uint32_t id_offset;
 } FolderEntry;
 

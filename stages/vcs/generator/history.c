@@ -17,6 +17,23 @@ static void swap(uint32_t *a, uint32_t *b)
     *b = first;
 }
 
+static void plan_edit(Planner *planner, uint32_t file)
+{
+    Version version = { file, ++planner->revisions[file] };
+    g_array_append_val(planner->versions, version);
+}
+
+/* Revisions are evenly spaced, with the last on the tip. Changes go round the binaries. */
+static void plan_binaries(Planner *planner, uint32_t commit)
+{
+    const Tier *tier = planner->tier;
+    uint64_t edits = tier->binary_revisions - 1;
+    bool revised = commit * edits / (tier->commits - 1) > (commit - 1) * edits / (tier->commits - 1);
+    uint32_t count = revised ? tier->binaries : tier->binary_changes;
+    for (uint64_t i = 0; i < count; i++)
+        plan_edit(planner, tier->files + ((commit - UINT64_C(1)) * count + i) % tier->binaries);
+}
+
 /* Half of all edits follow Zipf's law and the rest fall anywhere. A drawn file moves to the end of the ranking
  * until the commit is complete, so that it is not drawn twice. */
 static void plan_commit(Planner *planner, uint32_t commit)
@@ -27,10 +44,10 @@ static void plan_commit(Planner *planner, uint32_t commit)
         uint32_t left = tier->files - i;
         bool by_rank = splitmix_below(&random, 2);
         planner->drawn[i] = by_rank ? splitmix_log_uniform(&random, 1, left) - 1 : splitmix_below(&random, left);
-        uint32_t file = planner->ranking[planner->drawn[i]];
+        if (i == 0 && tier->hot_lines)
+            planner->drawn[i] = 0;
+        plan_edit(planner, planner->ranking[planner->drawn[i]]);
         swap(&planner->ranking[left - 1], &planner->ranking[planner->drawn[i]]);
-        Version version = { file, ++planner->revisions[file] };
-        g_array_append_val(planner->versions, version);
     }
     for (uint32_t i = tier->changes; i-- > 0;)
         swap(&planner->ranking[tier->files - 1 - i], &planner->ranking[planner->drawn[i]]);
@@ -46,17 +63,20 @@ static void plan_branch(Planner *planner, uint32_t branch)
 
 GArray *history_plan(const Tier *tier)
 {
-    g_autofree uint32_t *revisions = g_new0(uint32_t, tier->files);
+    g_autofree uint32_t *revisions = g_new0(uint32_t, tier_entries(tier));
     g_autofree uint32_t *ranking = g_new(uint32_t, tier->files);
     g_autofree uint32_t *drawn = g_new(uint32_t, tier->changes);
     Planner planner = { tier, g_array_new(false, false, sizeof(Version)), revisions, ranking, drawn };
-    for (uint32_t file = 0; file < tier->files; file++) {
+    for (uint32_t file = 0; file < tier->files; file++)
         ranking[file] = scatter(file, tier->files);
+    for (uint32_t file = 0; file < tier_entries(tier); file++)
         g_array_append_vals(planner.versions, &(Version){ file }, 1);
-    }
     for (uint32_t commit = 0, branch = 1; commit < tier->commits; commit++) {
-        if (commit > 0)
+        if (commit > 0) {
+            plan_binaries(&planner, commit);
             plan_commit(&planner, commit);
+        }
+        g_array_index(planner.versions, Version, planner.versions->len - 1).ends_commit = true;
         for (; branch < tier->branches && history_spaced(tier, branch, tier->branches) == commit; branch++)
             plan_branch(&planner, branch);
     }

@@ -3,8 +3,8 @@
 
 #include "stages/vcs/generator/content.h"
 
-/* Every Version, in the order of writing: all files for the first commit, `changes` of them for each later one, and
- * after a commit one for each branch that forks there. */
+/* Every Version, in the order of writing: all files for the first commit, any binaries and then `changes` text files
+ * for each later one, and after a commit one for each branch that forks there. */
 GArray *history_plan(const Tier *tier);
 
 /* The commit of main, from 0, for item `number` (from 1) of `count` that are evenly spaced up to the tip. */

@@ -5,8 +5,10 @@
 #include "stages/vcs/generator/pipeline.h"
 #include "stages/vcs/generator/refs.h"
 #include "stages/vcs/git_repo.h"
+#include "stages/vcs/tier_size.h"
 
 #include <libdeflate.h>
+#include <sys/statvfs.h>
 
 static const char config[] = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n";
 
@@ -28,7 +30,7 @@ static bool make_skeleton(const char *repository, GError **error)
            write_text(repository, "config", config, error);
 }
 
-static char *describe_fixture(const Json *fields, const Digest *manifest)
+static char *describe_fixture(const Json *fields, const Tier *tier, const Digest *manifest)
 {
     g_autoptr(Json) fixture = document_new(&fixture_document);
     json_add_text(fixture, "tier", json_text(json_get(fields, "tier"), "name"));
@@ -41,7 +43,24 @@ static char *describe_fixture(const Json *fields, const Digest *manifest)
     static const char *const exercises[] = { "dirty", "side_files", "conflict_files", "skips" };
     for (size_t i = 0; i < G_N_ELEMENTS(exercises); i++)
         json_add_copy(fixture, exercises[i], json_get(recipe, exercises[i]));
+    if (tier->binaries)
+        json_add_bool(fixture, "random_binaries", tier->random_binaries);
+    if (tier->ignored_files)
+        json_add(fixture, "ignored", content_ignored(tier));
+    json_add_int(fixture, "checkout_bytes", (int64_t)tier_checkout_bytes(tier));
     return json_print(fixture, JSON_PRETTY);
+}
+
+static bool check_disk(const Tier *tier, const char *repository, GError **error)
+{
+    struct statvfs volume;
+    if (statvfs(repository, &volume) < 0)
+        return fail_errno(error, "asking for the free disk space");
+    double needed = tier_repository_bytes(tier), available = (double)volume.f_bavail * (double)volume.f_frsize;
+    return needed <= available || fail(error,
+                                       "the repository needs about %s of disk, but the work folder has %s free; make "
+                                       "room, as with `engine gc`, or choose another with --work",
+                                       format_bytes(needed).text, format_bytes(available).text);
 }
 
 static void show_progress(double done, void *step)
@@ -53,7 +72,8 @@ static bool generate(Step *step, GError **error)
 {
     const char *repository = step_output(step, "repo");
     Tier tier;
-    if (!tier_resolve(step_fields(step), &tier, error) || !make_skeleton(repository, error))
+    if (!tier_resolve(step_fields(step), &tier, error) || !make_skeleton(repository, error) ||
+        !check_disk(&tier, repository, error))
         return false;
     g_autofree char *pack_folder = g_build_filename(repository, "objects/pack", NULL);
     g_autoptr(Pack) pack = pack_new(pack_folder, error);
@@ -64,7 +84,7 @@ static bool generate(Step *step, GError **error)
     Digest manifest = refs_digest(refs);
     step_set_content(step, "repo", &manifest);
     g_autofree char *packed = refs_packed(refs);
-    g_autofree char *fixture = describe_fixture(step_fields(step), &manifest);
+    g_autofree char *fixture = describe_fixture(step_fields(step), &tier, &manifest);
     return write_text(repository, "packed-refs", packed, error) && write_text(repository, FIXTURE_FILE, fixture, error);
 }
 

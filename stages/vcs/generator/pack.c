@@ -18,6 +18,7 @@ struct Pack {
     PackIndex *index;
     uint64_t written_bytes;
     GString *unwritten;
+    PackEntry *streamed;
     Oid checksum;
 };
 
@@ -56,6 +57,19 @@ static uint8_t *put_distance(uint8_t *at, uint64_t distance, uint8_t more)
     return at + 1;
 }
 
+static uint8_t *put_header(uint8_t *at, ObjectType type, uint64_t size)
+{
+    return put_varint(at, (size >> 4 << 7) | type << 4 | (size & 15));
+}
+
+static bool flush(Pack *pack, GError **error)
+{
+    size_t size = pack->unwritten->len;
+    pack->written_bytes += size;
+    pack->unwritten->len = 0;
+    return fd_write_all(pack->pack_fd, pack->unwritten->str, size) || fail_errno(error, "writing the pack");
+}
+
 static void append_object(Pack *pack, const BatchObject *object, const char *packed)
 {
     PackEntry *entry = pack_index_add(pack->index, &object->id);
@@ -63,7 +77,7 @@ static void append_object(Pack *pack, const BatchObject *object, const char *pac
         return;
     entry->offset = pack->written_bytes + pack->unwritten->len;
     uint8_t *start = buffer_reserve(pack->unwritten, LONGEST_OBJECT_HEADER + object->packed_size);
-    uint8_t *at = put_varint(start, (object->size >> 4 << 7) | object->type << 4 | (object->size & 15));
+    uint8_t *at = put_header(start, object->type, object->size);
     if (object->type == OBJECT_DELTA) {
         const PackEntry *base = pack_index_find(pack->index, &object->base);
         g_assert(base && base != entry);
@@ -77,7 +91,6 @@ static void append_object(Pack *pack, const BatchObject *object, const char *pac
 bool pack_append(Pack *pack, const Batch *batch, GError **error)
 {
     const char *packed = batch->packed->str;
-    g_string_truncate(pack->unwritten, 0);
     for (guint i = 0; i < batch->objects->len; i++) {
         const BatchObject *ahead = batch_object(batch, MIN(i + PREFETCH_DISTANCE, batch->objects->len - 1));
         pack_index_prefetch(pack->index, &ahead->id);
@@ -85,9 +98,23 @@ bool pack_append(Pack *pack, const Batch *batch, GError **error)
         append_object(pack, batch_object(batch, i), packed);
         packed += batch_object(batch, i)->packed_size;
     }
-    pack->written_bytes += pack->unwritten->len;
-    return fd_write_all(pack->pack_fd, pack->unwritten->str, pack->unwritten->len) ||
-           fail_errno(error, "writing the pack");
+    return flush(pack, error);
+}
+
+void pack_start_blob(Pack *pack, const Oid *id, uint64_t size)
+{
+    pack->streamed = pack_index_add(pack->index, id);
+    g_assert(pack->streamed);
+    pack->streamed->offset = pack->written_bytes;
+    buffer_end_at(pack->unwritten,
+                  put_header(buffer_reserve(pack->unwritten, LONGEST_OBJECT_HEADER), OBJECT_BLOB, size));
+}
+
+bool pack_continue_blob(Pack *pack, const GString *piece, GError **error)
+{
+    g_string_append_len(pack->unwritten, piece->str, (gssize)piece->len);
+    pack->streamed->crc = libdeflate_crc32(pack->streamed->crc, pack->unwritten->str, pack->unwritten->len);
+    return flush(pack, error);
 }
 
 /* The checksum starts with the number of objects, which is known only now, so the pack is read back. */

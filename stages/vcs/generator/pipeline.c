@@ -4,6 +4,7 @@
 #include "stages/vcs/generator/pipeline.h"
 
 #include "engine/base/parallel.h"
+#include "stages/vcs/generator/binary.h"
 #include "stages/vcs/generator/commits.h"
 #include "stages/vcs/generator/history.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     Pack *pack;
     GAsyncQueue *idle_batches;
     Turnstile committing, appending;
+    bool failed;
     PipelineProgress progress;
     void *progress_data;
 } Pipeline;
@@ -52,12 +54,27 @@ static void add_blobs(const Tier *tier, const Version *versions, size_t count, B
     g_auto(Content) content;
     content_init(&content, tier);
     for (const Version *version = versions; version < versions + count; version++) {
+        if (tier_file_type(tier, version->file) == FILE_BINARY) {
+            Oid id = binary_id(tier, *version);
+            batch_add_streamed(batch, &id);
+            continue;
+        }
         content_fill(&content, tier, *version);
         if (version->branch || version->revision % LONGEST_DELTA_CHAIN)
             batch_add_changed(batch, OBJECT_BLOB, content.bytes, content.size, &content.edited, 1, &base_to_come);
         else
             batch_add(batch, OBJECT_BLOB, content.bytes, content.size);
     }
+}
+
+static bool append_slice(const Pipeline *pipeline, const Version *versions, size_t count, const Batch *batch,
+                         GError **error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tier_file_type(pipeline->tier, versions[i].file) == FILE_BINARY &&
+            !binary_append(pipeline->tier, versions[i], &batch_object(batch, i)->id, pipeline->pack, error))
+            return false;
+    return pack_append(pipeline->pack, batch, error);
 }
 
 static bool run_slice(size_t slice, void *data, GError **error)
@@ -67,7 +84,8 @@ static bool run_slice(size_t slice, void *data, GError **error)
     if (!batch)
         batch = batch_new();
     size_t first = slice * pipeline->slice_length, count = MIN(pipeline->slice_length, pipeline->versions->len - first);
-    add_blobs(pipeline->tier, &g_array_index(pipeline->versions, Version, first), count, batch);
+    const Version *versions = &g_array_index(pipeline->versions, Version, first);
+    add_blobs(pipeline->tier, versions, count, batch);
 
     turnstile_enter(&pipeline->committing, slice);
     for (size_t i = 0; i < count; i++)
@@ -77,7 +95,9 @@ static bool run_slice(size_t slice, void *data, GError **error)
     batch_compress(batch);
 
     turnstile_enter(&pipeline->appending, slice);
-    bool appended = pack_append(pipeline->pack, batch, error);
+    /* After a failure the pack may end within an object, and another thread has the error. */
+    bool appended = pipeline->failed || append_slice(pipeline, versions, count, batch, error);
+    pipeline->failed |= !appended;
     if ((slice + 1) * 100 / pipeline->slices != slice * 100 / pipeline->slices)
         pipeline->progress((double)slice / (double)pipeline->slices, pipeline->progress_data);
     turnstile_leave(&pipeline->appending);
@@ -92,7 +112,7 @@ GArray *pipeline_run(const Tier *tier, Pack *pack, int threads, PipelineProgress
     g_autoptr(GArray) versions = history_plan(tier);
     g_autoptr(Commits) commits = commits_new(tier, versions, threads);
     g_autoptr(GAsyncQueue) idle_batches = g_async_queue_new_full((GDestroyNotify)batch_free);
-    size_t length = CLAMP(SLICE_BYTES / tier->max_size, 1, LONGEST_SLICE);
+    size_t length = CLAMP(SLICE_BYTES / content_largest(tier), 1, LONGEST_SLICE);
     Pipeline pipeline = {
         .tier = tier,
         .versions = versions,

@@ -16,6 +16,8 @@ typedef enum {
     STREAM_SIDE_EDIT,
     STREAM_COMMIT,
     STREAM_BRANCH,
+    STREAM_BINARY,
+    STREAM_CHUNK,
 } StreamUse;
 
 static inline uint64_t splitmix_next(SplitMix *random)

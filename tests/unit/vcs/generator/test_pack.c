@@ -66,7 +66,8 @@ static void libgit2_reads_every_object(void **state)
                   .min_size = 64,
                   .max_size = 70000,
                   .fan_out = 4,
-                  .leaves = 44 };
+                  .leaves = 44,
+                  .binary_revisions = 1 };
     g_autoptr(Pack) pack = start_pack(*state);
     g_autoptr(GArray) refs = pipeline_run(&tier, pack, 3, ignore_progress, NULL, NULL);
     assert_int_equal(refs->len, 12 + 5);
@@ -95,15 +96,15 @@ static void a_folder_sorts_as_if_it_ended_in_a_slash(void **state)
     g_autoptr(Batch) batch = batch_new();
     Oid hello = batch_add(batch, OBJECT_BLOB, "hello\n", 6);
     uint32_t size;
-    FolderEntry inner = { "f" };
+    FolderEntry inner = { "f", "100644 " };
     g_autofree char *inner_body = folder_encode(&inner, 1, &size);
     memcpy(inner_body + inner.id_offset, &hello, OID_BYTES);
     Oid folder = batch_add(batch, OBJECT_TREE, inner_body, size);
 
-    FolderEntry entries[] = { { "a0" }, { "a", .is_folder = true }, { "a.txt" }, { "a-b" } };
+    FolderEntry entries[] = { { "a0", "100644 " }, { "a" }, { "a.txt", "100644 " }, { "a-b", "100644 " } };
     g_autofree char *body = folder_encode(entries, G_N_ELEMENTS(entries), &size);
     for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
-        memcpy(body + entries[i].id_offset, entries[i].is_folder ? &folder : &hello, OID_BYTES);
+        memcpy(body + entries[i].id_offset, entries[i].mode ? &hello : &folder, OID_BYTES);
     Oid root = batch_add(batch, OBJECT_TREE, body, size);
     assert_string_equal(oid_hex(&root).text, "cbb219a80ea29fdccff9b51f65b74419a663bde0");
 }

@@ -1,0 +1,34 @@
+version: 1
+name: scale-shapes
+description: Every version-control operation of git, on each of the 14 shapes. --set scale=0.05 makes it quick.
+include: [builtin:tiers, builtin:subjects, builtin:operations, builtin:policies]
+vars:
+  tiers: [shapes]
+  scale: 1
+  subjects: [git]
+  runs: 5
+  policy: quiet-host
+steps:
+  fixture:
+    stage: generate
+    kind: git-repo
+    each: {tier: $tiers}
+    tier: $tier
+    scale: $scale
+  size:
+    stage: ingest
+    kind: git-size
+    inputs: {repo: fixture.repo}
+  calibration:
+    stage: calibrate
+    of: ops
+    policy: $policy
+  ops:
+    stage: time
+    kind: vcs
+    inputs: {repo: fixture.repo, stats: size.stats}
+    subjects: $subjects
+    runs: $runs
+  gate:
+    stage: publish-gate
+    of: [ops]
