@@ -86,6 +86,13 @@ typedef struct {
     const char *help;
 } Switch;
 
+/* A topic of `engine list`. */
+typedef struct {
+    const char *name;
+    /* Appends objects that have the same members, each a text or null; the last may be long. */
+    void (*add_rows)(Json *rows);
+} Listing;
+
 /* Each list is optional, and ends with NULL or { 0 }. */
 typedef struct {
     const Kind *const *kinds;
@@ -93,6 +100,7 @@ typedef struct {
     const Document *const *documents;
     const Verb *const *verbs;
     const Switch *switches;
+    const Listing *listings;
 } Lane;
 
 typedef struct {

@@ -75,8 +75,25 @@ static bool list_entries(const Registry *registry, const char *section_name, Jso
     return manifest != NULL;
 }
 
+static GPtrArray *all_listings(const Registry *registry)
+{
+    GPtrArray *listings = g_ptr_array_new();
+    for (const Lane *const *lane = registry->lanes; *lane; lane++)
+        for (const Listing *listing = (*lane)->listings; listing && listing->name; listing++)
+            g_ptr_array_add(listings, (void *)listing);
+    return listings;
+}
+
 static bool list_topic(const Cli *cli, const char *topic, Json *rows, GError **error)
 {
+    g_autoptr(GPtrArray) listings = all_listings(cli->registry);
+    for (guint i = 0; i < listings->len; i++) {
+        const Listing *listing = listings->pdata[i];
+        if (text_is(topic, listing->name)) {
+            listing->add_rows(rows);
+            return true;
+        }
+    }
     if (text_is(topic, "manifests") || text_is(topic, "templates"))
         return list_shipped(text_is(topic, "templates") ? topic : "", rows, error);
     if (text_is(topic, "kinds"))
@@ -96,6 +113,9 @@ static GPtrArray *all_topics(const Registry *registry)
     for (guint i = 0; i < sections->len; i++)
         if (!names_contain(topics, ((const Section *)sections->pdata[i])->name))
             g_ptr_array_add(topics, (void *)((const Section *)sections->pdata[i])->name);
+    g_autoptr(GPtrArray) listings = all_listings(registry);
+    for (guint i = 0; i < listings->len; i++)
+        g_ptr_array_add(topics, (void *)((const Listing *)listings->pdata[i])->name);
     g_ptr_array_add(topics, "manifests");
     g_ptr_array_add(topics, "templates");
     g_ptr_array_add(topics, "campaigns");
@@ -148,5 +168,5 @@ static bool run_list(Cli *cli, GError **error)
     return true;
 }
 
-const Verb verb_list = { "list", "[WHAT]", "List kinds, a catalog section, manifests, templates or campaigns.",
+const Verb verb_list = { "list", "[WHAT]", "List kinds, a catalog section, metrics, manifests, templates or campaigns.",
                          run_list };

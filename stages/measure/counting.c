@@ -6,6 +6,7 @@
 #include "stages/measure/counting_child.h"
 #include "stages/measure/counting_report.h"
 
+#include <elf.h>
 #include <math.h>
 
 static const char *const command_defaults[] = { "user",     "system",   "minflt",   "majflt", "vol-cs",
@@ -314,14 +315,35 @@ void counting_take_usage(const Counting *counting, const Usage *timed, Sample *s
     take_columns(counting, counting->trial, 1, false, sample);
 }
 
+static bool is_32_bit_on_64(const char *program)
+{
+    unsigned char header[EI_NIDENT] = { 0 };
+    g_auto(Fd) file = open(program, O_RDONLY | O_CLOEXEC);
+    return sizeof(void *) == 8 && file >= 0 && read(file, header, sizeof header) > 0 &&
+           memcmp(header, ELFMAG, SELFMAG) == 0 && header[EI_CLASS] == ELFCLASS32;
+}
+
+/* Their tracepoints pass over the calls of such a program, and would read 0. */
+static void withdraw_named_calls(const Counting *counting, const char *program, Sample *sample)
+{
+    for (guint i = 0; i < counting->selection->len; i++) {
+        const Selected *selected = counting->columns[i].selected;
+        if (selected->counter == &counter_of_syscall && json_number(sample->values, selected->name) == 0 &&
+            is_32_bit_on_64(program))
+            sample_set_absent(sample, selected->name, "the kernel does not trace a 32-bit program's calls by name");
+    }
+}
+
 bool counting_run(Counting *counting, size_t pass, const Launch *launch, const cpu_set_t *cpus, Sample *sample,
                   Usage *out_usage, GError **error)
 {
     g_autofree char *text = counting_child_run(counting->counters, pass, launch, cpus, out_usage, error);
     g_autoptr(CountingReport) report = text ? counting_report_parse(text, counting->events->len, error) : NULL;
-    if (report)
-        take_columns(counting, report, 1, false, sample);
-    return report != NULL;
+    if (!report)
+        return false;
+    take_columns(counting, report, 1, false, sample);
+    withdraw_named_calls(counting, launch->program, sample);
+    return true;
 }
 
 bool counting_take_report(const Counting *counting, const char *text, int64_t iterations, Sample *sample,

@@ -1,6 +1,7 @@
 #include "stages/measure/lane.h"
 
 #include "stages/measure/calibrate.h"
+#include "stages/measure/counter_catalog.h"
 #include "stages/measure/doctor.h"
 #include "stages/measure/function.h"
 #include "stages/measure/gate.h"
@@ -15,4 +16,5 @@ const Lane measure_lane = {
     .sections = (const Section *const[]){ &policy_section, NULL },
     .documents = (const Document *const[]){ &rows_document, &summary_document, &calibration_document, &verdict_document,
                                             &doctor_document, NULL },
+    .listings = (const Listing[]){ { "metrics", counter_catalog_list }, { 0 } },
 };

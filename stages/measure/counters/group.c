@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A shorter slice has been seen to scale to several times the truth. */
 #define LEAST_SCALED_NS NS_PER_MS
@@ -60,9 +61,10 @@ bool engine_group_attach(Group *group, pid_t thread)
     int *fds = grown + group->tasks * group->count;
     for (size_t i = 0; i < group->count; i++) {
         fds[i] = engine_event_open(group->events[i], group->kernel, thread, i ? fds[0] : -1, REACH_TREE);
-        if (fds[i] < 0) {
-            bool ended = errno == ESRCH;
-            close_fds(group, fds, i);
+        /* Half the descriptors are left for the body, however many threads there are. */
+        if (fds[i] < 0 || fds[i] > getdtablesize() / 2) {
+            bool ended = fds[i] < 0 && errno == ESRCH;
+            close_fds(group, fds, i + (fds[i] >= 0));
             return ended;
         }
     }

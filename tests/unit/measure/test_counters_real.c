@@ -111,6 +111,40 @@ static void old_threads_new_threads_and_children_are_counted(void **state)
     }
 }
 
+static void *wait_twice(void *barrier)
+{
+    tell_the_old_thread(barrier);
+    return NULL;
+}
+
+static void open_a_file(void *out_opened)
+{
+    g_auto(Fd) file = open("/dev/null", O_RDONLY);
+    *(bool *)out_opened = file >= 0;
+}
+
+static void many_threads_leave_descriptors_for_the_body(void **state)
+{
+    need_perf_events();
+    GThread *threads[40];
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, G_N_ELEMENTS(threads) + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+        threads[i] = g_thread_new(NULL, wait_twice, &barrier);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 32, limit.rlim_max });
+    bool opened = false;
+    g_auto(Sample) sample = count(&(Job){ "page-faults syscr", open_a_file, &opened, .way = IN_A_WINDOW });
+    setrlimit(RLIMIT_NOFILE, &limit);
+    tell_the_old_thread(&barrier);
+    for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
+        g_thread_join(threads[i]);
+    assert_true(opened);
+    assert_counted(sample, "syscr", 0);
+    assert_stamp(sample, "coverage", "partial");
+}
+
 static void an_older_child_makes_the_coverage_partial(void **state)
 {
     pid_t child = fork();
@@ -300,6 +334,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fresh_pages_fault_once_each),
         cmocka_unit_test(old_threads_new_threads_and_children_are_counted),
+        cmocka_unit_test(many_threads_leave_descriptors_for_the_body),
         cmocka_unit_test(an_older_child_makes_the_coverage_partial),
         cmocka_unit_test(io_is_the_bodys_alone_and_switches_need_no_privilege),
         cmocka_unit_test(system_calls_are_exact_or_absent),
