@@ -122,7 +122,7 @@ static void show_findings(View *view, const Json *findings, const char *const *w
         table_text_column(table, "");
     json_each (item, findings) {
         size_t state = 0;
-        while (!text_is(states[state], json_text(item, "state")))
+        while (state < FINDING_UNKNOWN && !text_is(states[state], json_text(item, "state")))
             state++;
         table_cell(table, json_text(item, "name"));
         table_cell(table, words[state]);

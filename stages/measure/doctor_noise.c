@@ -132,7 +132,7 @@ static void check_swap(const char *root, Json *findings)
 static void check_quota(const char *root, Json *findings)
 {
     g_autofree char *limit = read_setting(root, "/sys/fs/cgroup/cpu.max");
-    char *period;
+    char *period = NULL;
     double quota = limit ? g_ascii_strtod(limit, &period) : 0;
     if (quota > 0)
         finding_add(findings, "processor quota", FINDING_AMISS,

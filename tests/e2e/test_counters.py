@@ -220,6 +220,17 @@ def test_an_ordinary_user_gets_no_false_zero(installed: Path, subject: Path) -> 
         assert "CAP_PERFMON" in figures["cpu-migrations"]["reason"] and figures["syscalls"]["reason"]
 
 
+@needs_perf_events
+def test_a_program_that_the_kernel_hides_is_absent_or_partial(installed: Path, subject: Path) -> None:
+    """A file that may be run but not read loses its events just as a set-user-ID one does."""
+    Path(shutil.copy(subject, installed)).chmod(0o111)
+    commands = ["./subject 10", "env ./subject 100000", "true"]
+    summary = json.loads(as_ordinary_user(installed, "time", "--json", "-r", "1", "-e", "faults", "--", *commands))
+    direct, below, plain = summary["cells"]
+    assert "cannot be read" in direct["metrics"]["faults"]["reason"]
+    assert (below["stamps"]["coverage"], plain["stamps"]["coverage"]) == (["partial"], ["tree"])
+
+
 def ask_libpfm(table: str, name: str) -> Json:
     worker = BUILD / "libexec/engine/engine-pfm"
     return json.loads(subprocess.run([worker, name], env={"LIBPFM_FORCE_PMU": table}, capture_output=True).stdout)

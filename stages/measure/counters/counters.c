@@ -2,6 +2,7 @@
 #include "stages/measure/counters/inside.h"
 #include "stages/measure/counters/schedule.h"
 #include "stages/measure/counters/tally.h"
+#include "stages/measure/counters/witness.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -41,6 +42,7 @@ struct EngineCounters {
     Tallies tallies;
     bool tallying, pinned;
     cpu_set_t former_cpus;
+    Witness witness;
     int64_t child_wait_ns;
     uint64_t brackets;
 };
@@ -227,6 +229,8 @@ static void open_pass(EngineCounters *counters, size_t pass, Bracket bracket)
         engine_group_arm(counters->groups[i]);
     if (!counters->for_children)
         rehearse(counters);
+    else if (counters->group_count > 0)
+        engine_witness_open(&counters->witness, counters->kernel);
 }
 
 void engine_counters_open(EngineCounters *counters, size_t pass, EngineCountMode mode)
@@ -261,10 +265,23 @@ void engine_counters_child_ended(EngineCounters *counters, pid_t child)
     counters->child_wait_ns = engine_tallies_child_wait(&counters->tallies, child);
 }
 
+static void hear_witness(EngineCounters *counters)
+{
+    Witnessed witnessed = engine_witness_close(&counters->witness);
+    if (witnessed == WITNESSED_LITTLE)
+        cover(counters, COVERAGE_PARTIAL);
+    for (size_t i = 0; witnessed == WITNESSED_NOTHING && i < counters->group_count; i++)
+        for (size_t member = 0; member < counters->groups[i]->count; member++)
+            event_set_absent(counters->groups[i]->events[member],
+                             "the kernel counts nothing in a program that gains privileges or cannot be read", 0);
+}
+
 void engine_counters_close(EngineCounters *counters)
 {
     for (size_t i = 0; i < counters->group_count; i++)
         engine_group_judge(counters->groups[i], counters->estimates);
+    if (counters->for_children && counters->group_count > 0)
+        hear_witness(counters);
     /* A command's descendant may go on counting, and a child's tallies arrive only when it is reaped. */
     if (counters->stamps.coverage && (counters->for_children || counters->tallying) && has_children())
         cover(counters, COVERAGE_PARTIAL);

@@ -249,7 +249,7 @@ static const char *why_unusable(const Reading *reading, bool estimates)
     if (!reading)
         return "the kernel did not give its count";
     if (!reading->enabled_ns)
-        return "it was never started, as happens in a set-user-ID program";
+        return "it was never started";
     if (!reading->running_ns)
         return "it never got a counter: all were taken, or it ran on another type of core";
     if (reading->running_ns >= reading->enabled_ns)

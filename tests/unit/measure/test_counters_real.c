@@ -232,9 +232,11 @@ static void the_fifth_breakpoint_gets_a_pass_of_its_own(void **state)
     for (size_t i = 0; i < BREAKPOINTS; i++) {
         struct perf_event_attr attr = { PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_W,
                                         .bp_addr = (uintptr_t)&watched[i], .bp_len = 8, .exclude_kernel = true };
+        unsigned char bytes[sizeof attr];
+        memcpy(bytes, &attr, sizeof attr);
         g_string_append(plan, "perf 0 ");
         for (size_t byte = 0; byte < sizeof attr; byte++)
-            g_string_append_printf(plan, "%02x", ((unsigned char *)&attr)[byte]);
+            g_string_append_printf(plan, "%02x", bytes[byte]);
         g_string_append_c(plan, '|');
     }
     EngineCounters *counters = engine_counters_new(plan->str);
