@@ -18,6 +18,7 @@ from harness import ENGINE, Scratch
 ROUNDS = 30
 WORK = 4_000_000
 TRUE_SLOWDOWN = 0.05
+LOADS = ["neighbours", "preemption"]
 
 SOURCES = {
     "empty": "int main(void) { return 0; }",
@@ -29,8 +30,25 @@ SOURCES = {
             for (long n = atol(argv[1]); n > 0; n--) { x *= x + 2; __asm__ volatile("" : "+r"(x)); }
             return 0;
         }""",
+    # Streams through memory for 0.2 to 1 s, rests as long, and so on: other jobs that come and go.
+    "neighbours": """
+        #include <stdlib.h>
+        #include <string.h>
+        #include <time.h>
+        #include <unistd.h>
+        static double now(void) {
+            struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec / 1e9;
+        }
+        int main(int argc, char **argv) {
+            srand48(atoi(argv[1]));
+            for (char *memory = malloc(64 << 20);; usleep(2e5 + 8e5 * drand48()))
+                for (double end = now() + 0.2 + 0.8 * drand48(); now() < end;) {
+                    memset(memory + (lrand48() % 64 << 20), 1, 1 << 20);
+                    __asm__ volatile("" : : "r"(memory) : "memory");
+                }
+        }""",
     # Wakes every 0.2 ms and is busy for a share of that, which wanders between none and most of it.
-    "load": """
+    "preemption": """
         #include <math.h>
         #include <sys/prctl.h>
         #include <time.h>
@@ -39,7 +57,6 @@ SOURCES = {
         }
         int main(void) {
             prctl(PR_SET_TIMERSLACK, 1);
-            prctl(PR_SET_PDEATHSIG, 9);
             for (;;) {
                 double start = now(), busy = 0.0002 * (0.3 + 0.15 * sin(start * 5.1) + 0.15 * sin(start * 1.9));
                 while (now() < start + busy) {}
@@ -108,10 +125,23 @@ def empty_program(scratch: Scratch) -> bool:
     return bool(ours <= 0.85 * theirs and memory < 1 << 20)
 
 
+def under_load(scratch: Scratch, load: str, trials: int, slower: int) -> bool:
+    """One load process for each processor."""
+    print(f"under {load}:")
+    loads = [subprocess.Popen([scratch.folder / load, str(cpu)]) for cpu in os.sched_getaffinity(0)]
+    try:
+        return identical_commands(scratch, trials) & true_slowdown(scratch, trials // 2, slower)
+    finally:
+        for process in loads:
+            process.kill()
+            process.wait()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
-    trials = parser.parse_args().trials
+    parser.add_argument("--loads", nargs="*", choices=LOADS, default=LOADS)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Scratch(folder)
         for name, source in SOURCES.items():
@@ -119,14 +149,8 @@ def main() -> int:
             scratch.run("cc", "-O2", "-static", "-o", name, f"{name}.c", "-lm")
         met = empty_program(scratch)
         slower = slower_work(scratch)
-        loads = [subprocess.Popen(["taskset", "-c", str(cpu), f"{folder}/load"]) for cpu in os.sched_getaffinity(0)]
-        try:
-            met &= identical_commands(scratch, trials)
-            met &= true_slowdown(scratch, trials // 2, slower)
-        finally:
-            for load in loads:
-                load.kill()
-                load.wait()
+        for load in options.loads:
+            met &= under_load(scratch, load, options.trials, slower)
     return 0 if met else 1
 
 

@@ -16,6 +16,7 @@
 
 /* Shared with the watchdog's handler and, through vfork, with the child. */
 static volatile sig_atomic_t running_pid, timed_out, exec_errno;
+static volatile int64_t start_ns;
 
 static void on_deadline(int signal_number)
 {
@@ -44,15 +45,16 @@ static bool await_end(pid_t pid, LaunchReply *reply)
     return false;
 }
 
-/* The child inherits all but its process group, so that little but exec stands between the two clock readings. */
+/* The child inherits all but its process group, and reads the clock itself, so that the time is
+ * from exec to exit and holds none of our own work. */
 static void run_timed(const char *program, char **arguments, char **environment, int64_t timeout_ns, LaunchReply *reply)
 {
     running_pid = timed_out = exec_errno = 0;
     set_watchdog(timeout_ns);
-    int64_t start_ns = monotonic_ns();
     pid_t pid = vfork(); /* NOLINT(*vfork): measurably faster than posix_spawn, and the child only execs */
     if (pid == 0) {
         setpgid(0, 0); /* NOLINT(*Vfork) */
+        start_ns = monotonic_ns();
         execve(program, arguments, environment);
         exec_errno = errno;
         _exit(127);
