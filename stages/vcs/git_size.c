@@ -1,6 +1,7 @@
 #include "stages/vcs/git_size.h"
 
 #include "engine/campaign/view.h"
+#include "engine/exec/question.h"
 #include "stages/stages.h"
 
 const SizeMetricInfo size_metrics[SIZE_METRIC_COUNT] = {
@@ -94,17 +95,28 @@ static bool present_sizes(const Finished *instances, size_t count, View *view, G
     return true;
 }
 
+static const Field git_size_fields[] = {
+    { "repository", FIELD_PATH, "In place of the input: a local repository, or a folder in one, read where it is." },
+    { 0 },
+};
+
+static Json *resolve_references(const Kind *kind, const Json *fields, GError **error)
+{
+    return json_has(fields, "repository") ? question_ask(kind, fields, error) : cJSON_CreateObject();
+}
+
 const Kind kind_git_size = {
     .stage = &stage_ingest,
     .name = "git-size",
     .help = "Takes git-sizer's statistics of a repository.",
     .version = 1,
-    .fields = (const Field[]){ { 0 } },
-    .inputs = (const Port[]){ { "repo", "A git repository, bare or not." }, { 0 } },
+    .fields = git_size_fields,
+    .inputs = (const Port[]){ { "repo", "A git repository, bare or not.", .optional = true }, { 0 } },
     .outputs = (const Port[]){ { "stats", "Each metric and its level of concern.", .file = "stats.json", .kept = true },
                                { 0 } },
     .reads_in_place = true,
     .uses_all_cores = true,
     .worker = "engine-git-size",
+    .resolve = resolve_references,
     .present = present_sizes,
 };

@@ -1,9 +1,12 @@
 /* ingest/git-size, and git-sizer's metrics. The worker is in sizer/. */
 #pragma once
 
-#include "engine/kind.h"
+#include "engine/cli/cli.h"
 
 #define REFGROUP_PREFIX "refgroup."
+/* Asked about a "repository", the worker answers with its references. If the question also has this member, it answers
+ * with the text of its "stats", in which 64-bit values keep every digit. */
+#define SIZE_QUESTION_MEASURE "measure"
 
 typedef enum {
     SIZE_COMMITS,
@@ -43,3 +46,4 @@ typedef struct {
 extern const SizeMetricInfo size_metrics[SIZE_METRIC_COUNT];
 extern const Document git_size_document;
 extern const Kind kind_git_size;
+extern const Verb verb_size;

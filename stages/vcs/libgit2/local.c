@@ -7,7 +7,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_config, git_config_free)
 
 static void explain_unopened(int status, LocalSearch search, GError **error)
 {
-    const char *cause = git_error_last() ? git_error_last()->message : "";
+    const char *cause = libgit2_last_message();
     if (status == GIT_ENOTFOUND && strstr(cause, "could not find repository"))
         fail(error, search == LOCAL_THERE_OR_ABOVE ? "it is no git repository, and lies in none"
                                                    : "it is neither a git repository nor the top of a work tree");

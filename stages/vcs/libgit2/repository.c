@@ -24,12 +24,16 @@ git_repository *repository_open(const char *path, GError **error)
     return repository;
 }
 
+const char *libgit2_last_message(void)
+{
+    return git_error_last() ? git_error_last()->message : "libgit2 gave no reason";
+}
+
 void error_set_libgit2(GError **error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    const git_error *cause = git_error_last();
-    fail(error, "%s: %s", what, cause ? cause->message : "libgit2 gave no reason");
+    fail(error, "%s: %s", what, libgit2_last_message());
 }

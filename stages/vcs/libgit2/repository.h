@@ -22,6 +22,7 @@ void libgit2_start(void);
 /* Opens the repository at exactly `path`, never one above it. Any thread may call it. */
 git_repository *repository_open(const char *path, GError **error);
 
+const char *libgit2_last_message(void);
 /* Like fail, with ": " and libgit2's last message appended. */
 void error_set_libgit2(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define fail_libgit2(error, ...) (error_set_libgit2(error, __VA_ARGS__), error_false())

@@ -1,12 +1,12 @@
 #include "stages/vcs/sizer/ancestry.h"
 
-#include "stages/vcs/sizer/reading.h"
+#include "stages/vcs/libgit2/listing.h"
 
 /* An object that a reference, a tag or a commit's parent line points at. */
 typedef struct {
     git_oid id;
     git_object_t type; /* GIT_OBJECT_ANY until it is read */
-    bool finished;
+    bool is_parent, finished;
     uint32_t depth; /* the longest chain of objects of its type that starts here */
     uint32_t size;
     git_oid tree;          /* of a commit */
@@ -15,7 +15,7 @@ typedef struct {
 } Ancestor;
 
 typedef struct {
-    git_odb *odb;
+    Reader *reader;
     Sizes *sizes;
     GHashTable *ancestors;
     GPtrArray *links; /* Ancestor: the parents of commits and the targets of tags */
@@ -48,20 +48,28 @@ static bool take_header(const char **at, const char *end, const char *key, git_o
 /* libgit2's own parser is slower, and refuses commits that git accepts. */
 static bool read_links(Walk *walk, Ancestor *ancestor, GError **error)
 {
-    g_autoptr(git_odb_object) object = object_read_as(walk->odb, &ancestor->id, GIT_OBJECT_ANY, error);
-    if (!object)
+    uint64_t size;
+    ancestor->type = GIT_OBJECT_COMMIT;
+    if (!ancestor->is_parent && !reader_describe(walk->reader, &ancestor->id, &ancestor->type, &size, error))
+        return fail_prefix(error, "reading object %s", git_oid_tostr_s(&ancestor->id));
+    if (ancestor->type == GIT_OBJECT_TREE || ancestor->type == GIT_OBJECT_BLOB)
+        return true;
+    g_autoptr(Body) body = reader_read(walk->reader, &ancestor->id, ancestor->type, error);
+    if (!body)
         return false;
-    const char *at = git_odb_object_data(object), *end = at + git_odb_object_size(object);
-    ancestor->type = git_odb_object_type(object);
+    const char *at = body->bytes, *end = at + body->size;
     ancestor->size = MIN(end - at, UINT32_MAX);
     ancestor->first_link = walk->links->len;
     git_oid link;
     if (ancestor->type == GIT_OBJECT_COMMIT) {
         if (!take_header(&at, end, "tree ", &ancestor->tree))
             return fail(error, "commit %s names no tree", git_oid_tostr_s(&ancestor->id));
-        while (take_header(&at, end, "parent ", &link))
-            g_ptr_array_add(walk->links, ancestor_of(walk, &link));
-    } else if (ancestor->type == GIT_OBJECT_TAG) {
+        while (take_header(&at, end, "parent ", &link)) {
+            Ancestor *parent = ancestor_of(walk, &link);
+            parent->is_parent = true;
+            g_ptr_array_add(walk->links, parent);
+        }
+    } else {
         if (!take_header(&at, end, "object ", &link))
             return fail(error, "tag %s names no object", git_oid_tostr_s(&ancestor->id));
         g_ptr_array_add(walk->links, ancestor_of(walk, &link));
@@ -127,52 +135,31 @@ static bool descend(Walk *walk, Ancestor *start, GError **error)
     return true;
 }
 
-/* Fills `names` and `targets`, the Ancestor by name. Like git, it passes over a symbolic reference to nothing. */
-static bool list_references(Walk *walk, git_repository *repository, GPtrArray *names, GHashTable *targets,
-                            GError **error)
-{
-    g_autoptr(git_reference_iterator) iterator = NULL;
-    int status = git_reference_iterator_new(&iterator, repository);
-    while (status == 0) {
-        g_autoptr(git_reference) reference = NULL;
-        g_autoptr(git_reference) resolved = NULL;
-        if ((status = git_reference_next(&reference, iterator)) < 0)
-            break;
-        const git_oid *target = git_reference_target(reference);
-        if (!target && git_reference_resolve(&resolved, reference) < 0)
-            continue;
-        char *name = g_strdup(git_reference_name(reference));
-        g_ptr_array_add(names, name);
-        g_hash_table_insert(targets, name, ancestor_of(walk, target ? target : git_reference_target(resolved)));
-    }
-    names_sort(names);
-    return status == GIT_ITEROVER || fail_libgit2(error, "listing the references");
-}
-
 static void root_clear(void *root)
 {
     g_free(((Root *)root)->reference);
 }
 
-GArray *ancestry_walk(git_repository *repository, git_odb *odb, Sizes *sizes, GError **error)
+GArray *ancestry_walk(const Json *listing, Reader *reader, Sizes *sizes, GError **error)
 {
     g_autoptr(GHashTable) ancestors = g_hash_table_new_full(oid_key_hash, oid_key_equal, g_free, NULL);
     g_autoptr(GPtrArray) links = g_ptr_array_new();
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(GArray) roots = g_array_new(false, false, sizeof(Root));
     g_array_set_clear_func(roots, root_clear);
-    Walk walk = { odb, sizes, ancestors, links, stack, roots };
+    Walk walk = { reader, sizes, ancestors, links, stack, roots };
 
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) targets = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!list_references(&walk, repository, names, targets, error))
-        return NULL;
-    for (guint i = names->len; i-- > 0;)
-        ((Ancestor *)g_hash_table_lookup(targets, names->pdata[i]))->reference = names->pdata[i];
-    for (guint i = 0; i < names->len; i++) {
-        sizes_count_reference(sizes, names->pdata[i]);
-        if (!descend(&walk, g_hash_table_lookup(targets, names->pdata[i]), error)) {
-            fail_prefix(error, "in the history of %s", (const char *)names->pdata[i]);
+    json_each (line, listing) {
+        git_oid id = listing_id(line);
+        Ancestor *target = ancestor_of(&walk, &id);
+        if (!target->reference)
+            target->reference = listing_name(line);
+    }
+    json_each (line, listing) {
+        git_oid id = listing_id(line);
+        sizes_count_reference(sizes, listing_name(line));
+        if (!descend(&walk, ancestor_of(&walk, &id), error)) {
+            fail_prefix(error, "in the history of %s", listing_name(line));
             return NULL;
         }
     }

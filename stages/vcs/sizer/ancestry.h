@@ -1,6 +1,7 @@
 /* The part of a repository above its trees: references, tags and commits. */
 #pragma once
 
+#include "stages/vcs/sizer/reading.h"
 #include "stages/vcs/sizer/sizes.h"
 
 /* A tree or a blob that a commit, a tag or a reference leads to. */
@@ -13,4 +14,4 @@ typedef struct {
 
 /* Fills in their figures, and returns the array of Root, parents before children; or NULL. Neither depends on how the
  * repository is packed. */
-GArray *ancestry_walk(git_repository *repository, git_odb *odb, Sizes *sizes, GError **error);
+GArray *ancestry_walk(const Json *listing, Reader *reader, Sizes *sizes, GError **error);

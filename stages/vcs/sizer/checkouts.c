@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    const char *common_folder;
+    Reader *first_reader; /* the other threads make their own like it */
     const GArray *roots;
     size_t threads;
     Extents *extents;
@@ -24,7 +24,7 @@ typedef struct {
 /* One thread's own. */
 typedef struct {
     Extents *extents;
-    git_odb *odb;
+    Reader *reader;
     int nesting;
     uint64_t sums[SIZE_METRIC_COUNT];
     ExtentRecord *recent[RECENT_RECORDS]; /* spares most look-ups the shared table and its locks */
@@ -80,7 +80,8 @@ static Visit fold_entry(Surveyor *surveyor, const TreeEntries *entry, bool insis
     return outcome;
 }
 
-static bool fold_entries(Surveyor *surveyor, git_odb_object *tree, Extent *extent, uint32_t *out_count, GError **error)
+static bool fold_entries(Surveyor *surveyor, const git_oid *id, const Body *tree, Extent *extent, uint32_t *out_count,
+                         GError **error)
 {
     g_autoptr(GArray) put_off = NULL;
     TreeEntries entries = tree_entries_of(tree);
@@ -92,8 +93,7 @@ static bool fold_entries(Surveyor *surveyor, git_odb_object *tree, Extent *exten
             put_off = g_array_append_val(put_off ? put_off : g_array_new(false, false, sizeof entries), entries);
     }
     if (entries.next != entries.end)
-        return fail(error, "entry %u of tree %s is malformed", *out_count + 1,
-                    git_oid_tostr_s(git_odb_object_id(tree)));
+        return fail(error, "entry %u of tree %s is malformed", *out_count + 1, git_oid_tostr_s(id));
     for (guint i = 0; put_off && i < put_off->len; i++)
         if (fold_entry(surveyor, &g_array_index(put_off, TreeEntries, i), true, extent, error) == VISIT_FAILED)
             return false;
@@ -109,11 +109,11 @@ static bool measure_tree(Surveyor *surveyor, ExtentRecord *record, Extent *out_e
 {
     if (surveyor->nesting > MAX_NESTING)
         return fail_nesting(error);
-    g_autoptr(git_odb_object) tree = object_read_as(surveyor->odb, &record->id, GIT_OBJECT_TREE, error);
+    g_autoptr(Body) tree = reader_read(surveyor->reader, &record->id, GIT_OBJECT_TREE, error);
     *out_extent = (Extent){ .folders = 1 };
     uint32_t count;
     surveyor->nesting++;
-    if (!tree || !fold_entries(surveyor, tree, out_extent, &count, error))
+    if (!tree || !fold_entries(surveyor, &record->id, tree, out_extent, &count, error))
         return false;
     surveyor->nesting--;
     /* The first test misses what was reached in parts, and the answer must not depend on the order. */
@@ -122,7 +122,7 @@ static bool measure_tree(Surveyor *surveyor, ExtentRecord *record, Extent *out_e
     out_extent->most_entries = MAX(out_extent->most_entries, count);
     if (extent_record_set(record, out_extent)) {
         surveyor->sums[SIZE_TREES]++;
-        surveyor->sums[SIZE_TREE_BYTES] += git_odb_object_size(tree);
+        surveyor->sums[SIZE_TREE_BYTES] += tree->size;
         surveyor->sums[SIZE_TREE_ENTRIES] += count;
     }
     return true;
@@ -130,10 +130,10 @@ static bool measure_tree(Surveyor *surveyor, ExtentRecord *record, Extent *out_e
 
 static bool measure_blob(Surveyor *surveyor, ExtentRecord *record, Extent *out_extent, GError **error)
 {
-    size_t size;
+    uint64_t size;
     git_object_t type;
-    if (git_odb_read_header(&size, &type, surveyor->odb, &record->id) < 0)
-        return fail_libgit2(error, "reading blob %s", git_oid_tostr_s(&record->id));
+    if (!reader_describe(surveyor->reader, &record->id, &type, &size, error))
+        return fail_prefix(error, "reading blob %s", git_oid_tostr_s(&record->id));
     *out_extent = (Extent){ .largest_blob = MIN(size, UINT32_MAX) };
     if (extent_record_set(record, out_extent)) {
         surveyor->sums[SIZE_BLOBS]++;
@@ -181,12 +181,13 @@ static bool visit_roots(Surveyor *surveyor, const GArray *roots, size_t start, b
 static bool survey_from(size_t thread, void *data, GError **error)
 {
     Survey *survey = data;
-    g_autoptr(git_odb) odb = objects_open(survey->common_folder, thread, error);
+    Reader *first = survey->first_reader;
+    g_autoptr(Reader) own = thread > 0 ? reader_new(first->packs, first->odb, survey->threads) : NULL;
     g_autofree Surveyor *surveyor = g_new0(Surveyor, 1);
     surveyor->extents = survey->extents;
-    surveyor->odb = odb;
+    surveyor->reader = own ? own : first;
     size_t start = thread * survey->roots->len / survey->threads;
-    if (!odb || !visit_roots(surveyor, survey->roots, start, false, error) ||
+    if (!visit_roots(surveyor, survey->roots, start, false, error) ||
         !visit_roots(surveyor, survey->roots, start, true, error))
         return false;
     g_mutex_lock(&survey->sizes_mutex);
@@ -196,9 +197,9 @@ static bool survey_from(size_t thread, void *data, GError **error)
     return true;
 }
 
-Extents *checkouts_measure(const char *common_folder, const GArray *roots, int threads, Sizes *sizes, GError **error)
+Extents *checkouts_measure(Reader *reader, const GArray *roots, int threads, Sizes *sizes, GError **error)
 {
     g_autoptr(Extents) extents = extents_new();
-    Survey survey = { common_folder, roots, threads, extents, .sizes = sizes };
+    Survey survey = { reader, roots, threads, extents, .sizes = sizes };
     return parallel_for(threads, threads, survey_from, &survey, error) ? g_steal_pointer(&extents) : NULL;
 }

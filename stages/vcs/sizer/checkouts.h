@@ -5,4 +5,4 @@
 #include "stages/vcs/sizer/extents.h"
 
 /* Adds the counts and sums of trees and blobs to `sizes`, and returns the extent of each; or NULL. */
-Extents *checkouts_measure(const char *common_folder, const GArray *roots, int threads, Sizes *sizes, GError **error);
+Extents *checkouts_measure(Reader *reader, const GArray *roots, int threads, Sizes *sizes, GError **error);

@@ -28,7 +28,9 @@ static const char *refgroup_of(const char *name)
             return groups[i][1];
     if (text_is(name, "refs/stash"))
         return "stash";
-    return g_regex_match_simple("^refs/changes/[0-9]{2}/[0-9]+/[0-9]+$", name, G_REGEX_RAW, 0) ? "changes" : "other";
+    bool is_change = g_str_has_prefix(name, "refs/changes/") &&
+                     g_regex_match_simple("^refs/changes/[0-9]{2}/[0-9]+/[0-9]+$", name, G_REGEX_RAW, 0);
+    return is_change ? "changes" : "other";
 }
 
 void sizes_count_reference(Sizes *sizes, const char *name)

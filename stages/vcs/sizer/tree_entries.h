@@ -1,7 +1,7 @@
 /* The entries of a tree object, read in place. */
 #pragma once
 
-#include "stages/vcs/libgit2/repository.h"
+#include "stages/vcs/sizer/unpacker.h"
 
 typedef struct {
     const char *next, *end;
@@ -12,10 +12,9 @@ typedef struct {
     const git_oid *id;
 } TreeEntries;
 
-static inline TreeEntries tree_entries_of(git_odb_object *tree)
+static inline TreeEntries tree_entries_of(const Body *tree)
 {
-    const char *body = git_odb_object_data(tree);
-    return (TreeEntries){ body, body + git_odb_object_size(tree) };
+    return (TreeEntries){ tree->bytes, tree->bytes + tree->size };
 }
 
 /* False at the end, and at a malformed entry, where `next` stays short of `end`. */

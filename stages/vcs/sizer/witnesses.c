@@ -13,10 +13,10 @@ typedef struct {
 } Leader;
 
 /* Goes down from the tree `id` while an entry has the same value, and appends the way to `path`. */
-static bool follow(git_odb *odb, Extents *extents, SizeMetric metric, git_oid *id, GString *path, GError **error)
+static bool follow(Reader *reader, Extents *extents, SizeMetric metric, git_oid *id, GString *path, GError **error)
 {
     uint64_t value = extent_value(extents_get(extents, id), metric);
-    g_autoptr(git_odb_object) tree = object_read_as(odb, id, GIT_OBJECT_TREE, error);
+    g_autoptr(Body) tree = reader_read(reader, id, GIT_OBJECT_TREE, error);
     if (!tree)
         return false;
     for (TreeEntries entries = tree_entries_of(tree); tree_entries_advance(&entries);) {
@@ -25,7 +25,7 @@ static bool follow(git_odb *odb, Extents *extents, SizeMetric metric, git_oid *i
             continue;
         g_string_append_printf(path, "%s%s", path->len ? "/" : "", entries.name);
         *id = *entries.id;
-        return type == GIT_OBJECT_BLOB || follow(odb, extents, metric, id, path, error);
+        return type == GIT_OBJECT_BLOB || follow(reader, extents, metric, id, path, error);
     }
     return true;
 }
@@ -37,12 +37,12 @@ static char *revision_of(const Root *root, const char *path)
     return *path ? g_strconcat(start, ":", path, NULL) : g_strconcat(start, in_commit ? "^{tree}" : "", NULL);
 }
 
-static bool record(git_odb *odb, Extents *extents, SizeMetric metric, Leader leader, Sizes *sizes, GError **error)
+static bool record(Reader *reader, Extents *extents, SizeMetric metric, Leader leader, Sizes *sizes, GError **error)
 {
     git_oid id = leader.root->id;
     g_autoptr(GString) path = g_string_new(NULL);
     bool of_one_object = metric == SIZE_MAX_TREE_ENTRIES || metric == SIZE_MAX_BLOB_BYTES;
-    if (of_one_object && leader.root->type == GIT_OBJECT_TREE && !follow(odb, extents, metric, &id, path, error))
+    if (of_one_object && leader.root->type == GIT_OBJECT_TREE && !follow(reader, extents, metric, &id, path, error))
         return false;
     g_autofree char *revision = revision_of(leader.root, path->str);
     sizes_offer(sizes, metric, leader.value, &id, revision);
@@ -50,7 +50,7 @@ static bool record(git_odb *odb, Extents *extents, SizeMetric metric, Leader lea
 }
 
 /* No object has a greater value than a root above it, so the roots hold every maximum. */
-bool witnesses_find(git_odb *odb, const GArray *roots, Extents *extents, Sizes *sizes, GError **error)
+bool witnesses_find(Reader *reader, const GArray *roots, Extents *extents, Sizes *sizes, GError **error)
 {
     Leader leaders[SIZE_METRIC_COUNT] = { 0 };
     for (guint i = 0; i < roots->len; i++) {
@@ -65,7 +65,7 @@ bool witnesses_find(git_odb *odb, const GArray *roots, Extents *extents, Sizes *
         }
     }
     for (int metric = FIRST_TREE_METRIC; metric < SIZE_METRIC_COUNT; metric++)
-        if (leaders[metric].root && !record(odb, extents, metric, leaders[metric], sizes, error))
+        if (leaders[metric].root && !record(reader, extents, metric, leaders[metric], sizes, error))
             return false;
     return true;
 }

@@ -5,4 +5,4 @@
 #include "stages/vcs/sizer/extents.h"
 
 /* The choice among equals depends on the roots' order alone, not on the order in which objects were measured. */
-bool witnesses_find(git_odb *odb, const GArray *roots, Extents *extents, Sizes *sizes, GError **error);
+bool witnesses_find(Reader *reader, const GArray *roots, Extents *extents, Sizes *sizes, GError **error);
