@@ -27,7 +27,7 @@ typedef struct {
     Reader *reader;
     int nesting;
     uint64_t sums[SIZE_METRIC_COUNT];
-    ExtentRecord *recent[RECENT_RECORDS]; /* spares most look-ups the shared table and its locks */
+    ExtentRecord recent[RECENT_RECORDS]; /* copies, which spare most look-ups the shared table and its locks */
 } Surveyor;
 
 typedef enum {
@@ -44,7 +44,7 @@ static uint32_t add_32(uint32_t a, uint64_t b)
     return MIN(a + b, UINT32_MAX);
 }
 
-static void fold(Extent *tree, const TreeEntries *entry, const Extent *below)
+static inline void fold(Extent *tree, const TreeEntries *entry, const Extent *below)
 {
     uint32_t path_bytes = add_32(below->path_bytes + (below->path_bytes > 0), entry->name_length);
     tree->path_bytes = MAX(tree->path_bytes, path_bytes);
@@ -70,10 +70,21 @@ static void fold(Extent *tree, const TreeEntries *entry, const Extent *below)
         tree->bytes = UINT64_MAX;
 }
 
-static Visit fold_entry(Surveyor *surveyor, const TreeEntries *entry, bool insist, Extent *tree, GError **error)
+static ExtentRecord *recent_slot(Surveyor *surveyor, const git_oid *id)
 {
-    Extent below = { 0 };
+    return &surveyor->recent[(id->id[0] << 8 | id->id[1]) % RECENT_RECORDS];
+}
+
+/* Nearly every entry of a tree was in the version before, so the time goes to the first lines here. */
+static inline Visit fold_entry(Surveyor *surveyor, const TreeEntries *entry, bool insist, Extent *tree, GError **error)
+{
     git_object_t type = tree_entries_type(entry);
+    const ExtentRecord *recent = recent_slot(surveyor, entry->id);
+    if (recent->type == type && memcmp(&recent->id, entry->id, sizeof recent->id) == 0) {
+        fold(tree, entry, &recent->extent);
+        return VISIT_DONE;
+    }
+    Extent below = { 0 };
     Visit outcome = type == GIT_OBJECT_COMMIT ? VISIT_DONE : visit(surveyor, entry->id, type, insist, &below, error);
     if (outcome == VISIT_DONE)
         fold(tree, entry, &below);
@@ -145,23 +156,20 @@ static bool measure_blob(Surveyor *surveyor, ExtentRecord *record, Extent *out_e
 static Visit visit(Surveyor *surveyor, const git_oid *id, git_object_t type, bool insist, Extent *out_extent,
                    GError **error)
 {
-    bool is_new = false;
-    ExtentRecord **recent = &surveyor->recent[(id->id[0] << 8 | id->id[1]) % RECENT_RECORDS];
-    if (!*recent || memcmp(&(*recent)->id, id, sizeof *id) != 0)
-        *recent = extents_claim(surveyor->extents, id, type, &is_new);
-    ExtentRecord *record = *recent;
+    bool is_new;
+    ExtentRecord *record = extents_claim(surveyor->extents, id, type, &is_new);
     if (record->type != type) {
         fail(error, "object %s is referred to both as a tree and as a blob", git_oid_tostr_s(id));
         return VISIT_FAILED;
     }
-    if (record->state == EXTENT_KNOWN) {
+    if (record->state == EXTENT_KNOWN)
         *out_extent = record->extent;
-        return VISIT_DONE;
-    }
-    if (!is_new && !insist)
+    else if (!is_new && !insist)
         return VISIT_PUT_OFF;
-    bool measured = (type == GIT_OBJECT_TREE ? measure_tree : measure_blob)(surveyor, record, out_extent, error);
-    return measured ? VISIT_DONE : VISIT_FAILED;
+    else if (!(type == GIT_OBJECT_TREE ? measure_tree : measure_blob)(surveyor, record, out_extent, error))
+        return VISIT_FAILED;
+    *recent_slot(surveyor, id) = (ExtentRecord){ *id, type, .extent = *out_extent };
+    return VISIT_DONE;
 }
 
 static bool visit_roots(Surveyor *surveyor, const GArray *roots, size_t start, bool insist, GError **error)
