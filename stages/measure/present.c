@@ -1,5 +1,6 @@
 /* bench_present: a time step's summaries as tables. */
-#include "engine/campaign/view.h"
+#include "stages/measure/present.h"
+
 #include "stages/measure/bench.h"
 #include "stages/measure/summary.h"
 #include "stages/measure/wording.h"
@@ -10,15 +11,7 @@ enum {
     METRICS_PER_TABLE = 8,
 };
 
-typedef struct {
-    const Json *summary;
-    const Json *cells;
-    View *view;
-    bool names_cells, names_subjects; /* what all rows share gets no column */
-    const char *only_subject;
-} Page;
-
-static Page page_of(const Json *summary, View *view)
+Page page_of(const Json *summary, View *view)
 {
     Page page = { summary, json_get(summary, "cells"), view };
     json_each (cell, page.cells) {
@@ -32,7 +25,7 @@ static Page page_of(const Json *summary, View *view)
     return page;
 }
 
-static Block *start_table(const Page *page)
+Block *page_start_table(const Page *page)
 {
     Block *table = view_table(page->view);
     table_text_column(table, page->names_subjects || !page->only_subject ? "" : page->only_subject);
@@ -40,40 +33,55 @@ static Block *start_table(const Page *page)
     return table;
 }
 
-static void start_row(const Page *page, Block *table, const Json *item)
+void page_start_row(const Page *page, Block *table, const Json *item)
 {
     table_cell(table, page->names_cells ? json_text(item, "cell") : NULL);
     table_cell(table, page->names_subjects ? json_text(item, "subject") : NULL);
 }
 
-static const char *describe_oracle(const Json *cell)
+const char *page_oracle(const Json *cell)
 {
     if (json_has(cell, "oracle_ok"))
         return json_bool(cell, "oracle_ok") ? "ok" : "FAILED";
     return json_has(cell, "oracle_note") ? "unread" : NULL;
 }
 
+ShortText page_share(double share)
+{
+    return isnan(share) ? (ShortText){ "" } : format_percent(share);
+}
+
+double page_floor(const Json *cell)
+{
+    return json_number(cell, json_has(cell, "floor") ? "floor" : "calibration_floor");
+}
+
+ShortText page_memory(const Json *cell)
+{
+    if (!json_has(cell, "max_rss_bytes"))
+        return (ShortText){ "" };
+    return format_short("%s%s", json_has(json_get(cell, "stamps"), "max_rss") ? "<= " : "",
+                        wording_figure(json_number(cell, "max_rss_bytes"), "bytes").text);
+}
+
 static void add_times_row(const Page *page, Block *table, const Json *cell)
 {
     static const char *const times[] = { "median_ns", "mean_ns", "min_ns", "max_ns" };
-    start_row(page, table, cell);
+    page_start_row(page, table, cell);
     table_cell(table, json_has(cell, "median_ns") ? format_count(json_int(cell, "runs")).text : "-");
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         table_cell(table, wording_figure(json_number(cell, times[i]), "ns").text);
-    double floor = json_number(cell, json_has(cell, "floor") ? "floor" : "calibration_floor");
-    table_cell(table, isnan(floor) ? NULL : format_percent(floor).text);
-    ShortText memory = format_short("%s%s", json_has(json_get(cell, "stamps"), "max_rss") ? "<= " : "",
-                                    wording_figure(json_number(cell, "max_rss_bytes"), "bytes").text);
-    table_cell(table, json_has(cell, "max_rss_bytes") ? memory.text : NULL);
+    table_cell(table, page_share(page_floor(cell)).text);
+    table_cell(table, page_memory(cell).text);
     g_autofree char *bars = wording_histogram(json_get(cell, "histogram"));
     table_cell(table, json_int(cell, "runs") >= LEAST_RUNS_DRAWN ? bars : NULL);
-    table_cell(table, describe_oracle(cell));
+    table_cell(table, page_oracle(cell));
 }
 
 static void add_times(const Page *page)
 {
     static const char *const titles[] = { "runs", "median", "mean", "min", "max", "floor", "memory" };
-    Block *table = start_table(page);
+    Block *table = page_start_table(page);
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         table_number_column(table, titles[i]);
     table_text_column(table, "distribution");
@@ -97,7 +105,7 @@ static bool has_value(const Json *cell, const Json *metric)
 
 static void add_metric_table(const Page *page, const Json *const *metrics, size_t count)
 {
-    Block *table = start_table(page);
+    Block *table = page_start_table(page);
     for (size_t i = 0; i < count; i++) {
         const char *unit = json_text(metrics[i], "unit");
         bool is_implied = !*unit || text_is(unit, "ns") || text_is(unit, "bytes") || text_is(unit, "count");
@@ -109,7 +117,7 @@ static void add_metric_table(const Page *page, const Json *const *metrics, size_
         for (size_t i = 0; i < count; i++)
             has_any |= has_value(cell, metrics[i]);
         if (has_any)
-            start_row(page, table, cell);
+            page_start_row(page, table, cell);
         for (size_t i = 0; has_any && i < count; i++)
             add_metric_cell(table, cell, metrics[i]);
     }
@@ -139,18 +147,23 @@ static void add_comparisons(const Page *page)
     for (const Json *comparison = first; comparison; comparison = comparison->next)
         names_metrics |= !text_is(json_text(comparison, "metric"), "wall");
     view_paragraph(page->view, "Against %s:", json_text(first, "baseline"));
-    Block *table = start_table(page);
+    Block *table = page_start_table(page);
     table_text_column(table, "metric");
     table_number_column(table, "ratio");
     table_text_column(table, "interval");
+    table_number_column(table, "mde");
     table_text_column(table, "verdict");
     for (const Json *comparison = first; comparison; comparison = comparison->next) {
         g_autofree char *verdict = wording_verdict(comparison, json_bool(page->summary, "claim_eligible"));
-        start_row(page, table, comparison);
+        page_start_row(page, table, comparison);
         table_cell(table, names_metrics ? json_text(comparison, "metric") : NULL);
         table_cell(table, wording_ratio(comparison).text);
         table_cell(table, wording_interval(comparison).text);
-        table_cell(table, verdict);
+        table_cell(table, page->shows_mde ? page_share(json_number(comparison, "mde")).text : NULL);
+        table_cell(table, page->shows_mde && text_is(json_text(comparison, "verdict"), "unresolved") &&
+                                  !json_has(comparison, "reason")
+                              ? "unresolved"
+                              : verdict);
     }
 }
 
@@ -247,8 +260,17 @@ static const char *explain_class(const Json *summary)
                                         : "The host met a policy of this project's own; verdicts are claims.";
 }
 
-static void add_evidence(View *view, const Json *summary)
+void page_add_details(const Page *page)
 {
+    add_metrics(page);
+    add_comparisons(page);
+    add_notes(page);
+}
+
+void page_add_evidence(const Page *page)
+{
+    View *view = page->view;
+    const Json *summary = page->summary;
     view_paragraph(view, "Evidence: %s. %s", json_text(summary, "evidence_class"), explain_class(summary));
     int shown = 0, count = json_length(json_get(summary, "reasons"));
     json_each (reason, json_get(summary, "reasons"))
@@ -268,10 +290,8 @@ bool bench_present(const Finished *instances, size_t count, View *view, GError *
         if (instances[i].id)
             view_heading(view, "%s", instances[i].id);
         add_times(&page);
-        add_metrics(&page);
-        add_comparisons(&page);
-        add_notes(&page);
-        add_evidence(view, summary);
+        page_add_details(&page);
+        page_add_evidence(&page);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 #include "stages/measure/bench.h"
 #include "stages/stages.h"
 #include "stages/vcs/script.h"
+#include "stages/vcs/time_vcs_present.h"
 
 #define NAME_OF(name, function) name,
 const char *const oracle_names[] = { VCS_ORACLES(NAME_OF) NULL };
@@ -169,5 +170,5 @@ const Kind kind_time_vcs = {
     .worker = "engine-time-vcs",
     .check = check_time_vcs,
     .recheck = bench_recheck,
-    .present = bench_present,
+    .present = time_vcs_present,
 };

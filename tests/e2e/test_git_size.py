@@ -183,7 +183,7 @@ def test_an_incomplete_clone_is_named(project: Project, repository: Repository, 
 
 def test_other_unreadable_folders_are_named(project: Project, repository: Repository) -> None:
     project.write("plain/file", "text")
-    assert "could not find repository" in refusal(project, "plain")
+    assert "neither a git repository" in refusal(project, "plain")
     Repository.create(project.folder / "wide", "--object-format=sha256")
     assert "SHA-256" in refusal(project, "wide")
     build_bomb(repository, 0)
