@@ -80,6 +80,15 @@ static bool run_compiler(GPtrArray *command, GError **error)
     return status == 0 || fail(error, "it does not compile (%s)", process_describe_status(status).text);
 }
 
+/* Every build is made under one name, as some flags put that name into the program. */
+static char *move_aside(const char *here, GError **error)
+{
+    g_autofree char *folder = g_build_filename(here, "build-XXXXXX", NULL);
+    g_autofree char *path = g_mkdtemp(folder) ? g_build_filename(folder, "bench", NULL) : NULL;
+    bool moved = (path && rename("bench", path) == 0) || fail_errno(error, "taking the compiled program");
+    return moved ? g_steal_pointer(&path) : NULL;
+}
+
 char *function_compile(Step *step, const Json *overrides, GError **error)
 {
     const Json *fields = step_fields(step);
@@ -101,12 +110,5 @@ char *function_compile(Step *step, const Json *overrides, GError **error)
     add_flags(command, flags, here);
     add_word(command, "-o", "bench");
     step_progress(step, NAN, "compiling");
-    if (!run_compiler(command, error))
-        return NULL;
-    g_autofree char *unique = g_uuid_string_random();
-    if (rename("bench", unique) < 0) {
-        fail_errno(error, "the compiler made no program");
-        return NULL;
-    }
-    return g_build_filename(here, unique, NULL);
+    return run_compiler(command, error) ? move_aside(here, error) : NULL;
 }

@@ -7,6 +7,8 @@
 #include "stages/measure/harness/protocol.h"
 #include "stages/measure/metric.h"
 
+#include <sys/mman.h>
+
 enum {
     MAX_REPORT_BYTES = 64 << 20,
     MESSAGE_LINES = 3,
@@ -96,7 +98,11 @@ static Json *read_report(const char *path)
 bool function_ask(const FunctionHost *host, const char *path, const char *folder, const GPtrArray *options,
                   FunctionReply *reply, GError **error)
 {
-    g_autofree char *report = g_canonicalize_filename("report.json", NULL);
+    /* In memory: making and removing a file would add a tenth to a short round. */
+    g_auto(Fd) report_fd = memfd_create("report", MFD_CLOEXEC);
+    if (report_fd < 0)
+        return fail_errno(error, "making room for a report");
+    g_autofree char *report = g_strdup_printf("/proc/%d/fd/%d", getpid(), report_fd);
     g_autofree char *messages = g_canonicalize_filename("messages", NULL);
     g_autofree char *report_option = g_strconcat("--report=", report, NULL);
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
@@ -108,7 +114,6 @@ bool function_ask(const FunctionHost *host, const char *path, const char *folder
         path,   (char *const *)arguments->pdata, host->environment,
         folder, .error_path = messages,          .timeout_ns = json_int(step_fields(host->step), "run_timeout")
     };
-    unlink(report);
     if (!launcher_run(host->launcher, &launch, &reply->usage, error))
         return false;
     bool ended_well = reply->usage.status == 0 && !reply->usage.timed_out;

@@ -166,6 +166,35 @@ def test_a_vanished_body_and_a_rare_cost_are_flagged(project: Project, compiler:
     assert found["rehash"]["metrics"]["wall_mean"]["median"] > 1.5 * found["rehash"]["median_ns"]
 
 
+def test_cycles_are_those_of_a_known_chain(project: Project) -> None:
+    source = """
+        #define TEN(text) text text text text text text text text text text
+        static void chain(BenchRun *run)
+        {
+            uint64_t x = 1, y = 2;
+            BENCH_HIDE(y);
+            BENCH_LOOP (run) { TEN(TEN(x ^= y; BENCH_HIDE(x);)) }
+        }
+        BENCH_MAIN(suite) { ADD("chain", .run = chain); }
+    """
+    [cell] = time_source(project, source, "runs: 9")["cells"]
+    assert cell["metrics"]["wall_cycles"]["median"] == pytest.approx(100, rel=0.2)
+
+
+def test_a_cell_without_the_baseline_says_so(project: Project) -> None:
+    source = """
+        BENCH_MAIN(suite)
+        {
+            const char *variants[] = { "a", "b", "c", "d" };
+            for (int i = 0; i < 4; i++)
+                ADD(i < 2 ? "first" : "second", variants[i], 100, .run = wait_for_argument);
+        }
+    """
+    summary = time_source(project, source, "runs: 1")
+    noted = {name for name, cell in cells(summary).items() if any("baseline" in note for note in cell["notes"])}
+    assert [each["cell"] for each in summary["comparisons"]] == ["first/100"] and noted == {"second/100"}
+
+
 def test_hooks_run_in_order_in_a_fresh_pinned_process(project: Project) -> None:
     source = """
         #include <sched.h>

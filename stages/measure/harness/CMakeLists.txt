@@ -3,7 +3,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(engine-bench STATIC ${sources} $<TARGET_OBJECTS:engine_counters>)
 set_target_properties(engine-bench PROPERTIES POSITION_INDEPENDENT_CODE ON
                                               ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-target_compile_options(engine-bench PRIVATE -O2)
+# Whatever the build type: its yardsticks need optimising.
+target_compile_options(engine-bench PRIVATE -O2 -g0)
 install(TARGETS engine-bench DESTINATION lib)
 
 if(ENGINE_TESTS)

@@ -135,13 +135,14 @@ static uint64_t choose_iterations(Trial *trial)
     return iterations;
 }
 
-/* More samples would say the same, unless there is a rare cost: hence the least number of iterations. */
+/* Once the last few agree, more would say the same, unless there is a rare cost: hence the least number of iterations.
+ */
 static bool is_steady(const double *samples_ns, const Outcome *outcome)
 {
     if (outcome->samples < STEADY_SAMPLES || outcome->samples * outcome->iterations < STEADY_ITERATIONS)
         return false;
-    for (size_t i = 1; i < outcome->samples; i++)
-        if (fabs(samples_ns[i] / samples_ns[0] - 1) > STEADY_SPREAD)
+    for (size_t i = outcome->samples - STEADY_SAMPLES; i < outcome->samples; i++)
+        if (fabs(samples_ns[i] / samples_ns[outcome->samples - 1] - 1) > STEADY_SPREAD)
             return false;
     return true;
 }
