@@ -1,7 +1,6 @@
 #include "stages/vcs/time_vcs_present.h"
 
 #include "stages/measure/present.h"
-#include "stages/measure/statistics.h"
 #include "stages/measure/summary.h"
 #include "stages/measure/wording.h"
 #include "stages/vcs/growth_view.h"
@@ -87,10 +86,8 @@ bool time_vcs_present(const Finished *instances, size_t count, View *view, GErro
         add_instance(view, instances[i].id, json_add(summaries, label, summary), previous);
         previous = summary;
     }
-    view_paragraph(view,
-                   "A floor is how far identical twins may be apart. An mde, which takes %d runs, is about the least "
-                   "slowdown that the rounds would show.",
-                   (int)stats_least_count(json_number(previous, "level")));
+    view_paragraph(view, "A floor is how far identical twins may be apart, and an mde about the least slowdown that "
+                         "the rounds would show. Each is left out where the runs are too few for it.");
     growth_view_add(view, summaries);
     return true;
 }

@@ -15,14 +15,14 @@ from project import ENGINE, Project, ran, validate
 
 @pytest.fixture
 def repository(project: Project) -> Repository:
-    """Twelve commits in loose objects, whose trees and blobs make good deltas."""
+    """Twelve commits in loose objects, whose trees and blobs make good deltas, short and long."""
     made = Repository.create(project.folder / "repo")
-    lines = "".join(f"line {i}\n" for i in range(60))
+    lines = "".join(f"line {i}\n" for i in range(900))
     stream = ""
     for i in range(12):
         stream += f"commit refs/heads/main\ncommitter {PERSON}\ndata 0\n"
         for name in [f"dir/file-{j}" for j in range(9)] if i == 0 else ["dir/file-0"]:
-            body = lines + "more\n" * i
+            body = lines + random.Random(i).randbytes(40 * i).hex()
             stream += f"M 100644 inline {name}\ndata {len(body)}\n{body}\n"
     made.git("fast-import", stdin=stream)
     return made

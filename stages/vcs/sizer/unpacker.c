@@ -5,12 +5,16 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 enum {
     SLOT_BITS = 16,
     SLOTS = 1 << SLOT_BITS,
     MAX_DEFLATE_RATIO = 1032,
     MAX_BODY_BYTES = 1 << 30,
+    SHORT_DELTA_BYTES = 512,
+    DELTA_SIZES_BYTES = 18,
 };
 
 typedef struct {
@@ -20,6 +24,7 @@ typedef struct {
 
 struct Unpacker {
     struct libdeflate_decompressor *inflater;
+    z_stream peeker;
     GArray *chain; /* PackEntry: the deltas on the way down to a base */
     GByteArray *delta;
     size_t cache_bytes, held_bytes, next_to_drop;
@@ -37,7 +42,7 @@ Body *body_new(git_object_t type, size_t size)
 Unpacker *unpacker_new(size_t cache_bytes)
 {
     Unpacker *unpacker = g_new0(Unpacker, 1);
-    if (!(unpacker->inflater = libdeflate_alloc_decompressor()))
+    if (!(unpacker->inflater = libdeflate_alloc_decompressor()) || inflateInit(&unpacker->peeker) != Z_OK)
         g_error("out of memory");
     unpacker->chain = g_array_new(false, false, sizeof(PackEntry));
     unpacker->delta = g_byte_array_sized_new(1);
@@ -57,6 +62,7 @@ void unpacker_free(Unpacker *unpacker)
     for (size_t slot = 0; slot < SLOTS; slot++)
         drop(unpacker, slot);
     libdeflate_free_decompressor(unpacker->inflater);
+    inflateEnd(&unpacker->peeker);
     g_array_unref(unpacker->chain);
     g_byte_array_unref(unpacker->delta);
     g_free(unpacker);
@@ -91,9 +97,8 @@ static bool check_size(const PackEntry *entry, uint64_t size, GError **error)
 {
     if (entry->size / MAX_DEFLATE_RATIO > entry->room)
         return fail_damaged(entry, error);
-    return size <= MAX_BODY_BYTES ||
-           fail(error, "at byte %" PRIu64 ", '%s' has a tree, commit, tag or delta of more than %s", entry->offset,
-                entry->pack->path, format_bytes(MAX_BODY_BYTES).text);
+    return size <= MAX_BODY_BYTES || fail(error, "at byte %" PRIu64 ", '%s' has a tree, commit or tag of more than %s",
+                                          entry->offset, entry->pack->path, format_bytes(MAX_BODY_BYTES).text);
 }
 
 static bool inflate_entry(Unpacker *unpacker, const PackEntry *entry, void *out, GError **error)
@@ -177,15 +182,34 @@ static bool find_type(Unpacker *unpacker, PackEntry entry, git_object_t *out_typ
     return true;
 }
 
+/* libdeflate is the faster, but only zlib can stop after the sizes at a delta's start. */
+static bool read_result_size(Unpacker *unpacker, const PackEntry *entry, uint64_t *out_size, GError **error)
+{
+    uint8_t start[DELTA_SIZES_BYTES];
+    Delta delta;
+    if (entry->size > SHORT_DELTA_BYTES) {
+        z_stream *stream = &unpacker->peeker;
+        inflateReset(stream);
+        stream->next_in = entry->deflated;
+        stream->avail_in = MIN(entry->room, UINT_MAX);
+        stream->next_out = start;
+        stream->avail_out = sizeof start;
+        if (inflate(stream, Z_SYNC_FLUSH) != Z_OK || !delta_open(start, stream->total_out, &delta))
+            return fail_damaged(entry, error);
+    } else if (!inflate_delta(unpacker, entry, &delta, error)) {
+        return false;
+    }
+    *out_size = delta.result_size;
+    return true;
+}
+
 bool unpacker_describe(Unpacker *unpacker, const PackFile *pack, uint64_t offset, git_object_t *out_type,
                        uint64_t *out_size, GError **error)
 {
     PackEntry entry;
     if (!pack_entry_read(pack, offset, &entry))
         return fail_damaged(&entry, error);
-    Delta delta = { .result_size = entry.size };
-    if (entry.base_offset && !inflate_delta(unpacker, &entry, &delta, error))
-        return false;
-    *out_size = delta.result_size;
-    return find_type(unpacker, entry, out_type, error);
+    *out_size = entry.size;
+    return (!entry.base_offset || read_result_size(unpacker, &entry, out_size, error)) &&
+           find_type(unpacker, entry, out_type, error);
 }

@@ -22,6 +22,6 @@ void unpacker_free(Unpacker *unpacker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unpacker, unpacker_free)
 
 Body *unpacker_read(Unpacker *unpacker, const PackFile *pack, uint64_t offset, GError **error);
-/* Inflates nothing but the entry's own delta, so it suits a blob of any size. */
+/* Inflates nothing but the start of the entry's own delta, so it suits a blob of any size. */
 bool unpacker_describe(Unpacker *unpacker, const PackFile *pack, uint64_t offset, git_object_t *out_type,
                        uint64_t *out_size, GError **error);
