@@ -40,7 +40,7 @@ typedef struct {
     const char *description;
     double reference; /* the value whose level of concern is 1 */
     bool in_bytes;
-    bool headline; /* reports show it even when it is of no concern */
+    const char *headline; /* the title of its column, if reports show it even when it is of no concern */
 } SizeMetricInfo;
 
 extern const SizeMetricInfo size_metrics[SIZE_METRIC_COUNT];

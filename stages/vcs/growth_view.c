@@ -1,5 +1,6 @@
 #include "stages/vcs/growth_view.h"
 
+#include "stages/measure/policy.h"
 #include "stages/vcs/growth.h"
 
 #include <math.h>
@@ -22,16 +23,22 @@ static ShortText format_times(double factor)
     return format_short(factor >= 0.95 ? "%.1fx" : "%.2gx", factor);
 }
 
-/* "files 50x, refs 70x" */
+static ShortText format_change(double factor)
+{
+    if (factor >= 1)
+        return format_times(factor);
+    ShortText inverse = format_times(1 / factor);
+    return format_short("1/%.*s", (int)strlen(inverse.text) - 1, inverse.text);
+}
+
+/* "files 50x, refs 1/70" */
 static char *list_factors(const TierPair *pair, AxisSet among)
 {
     GString *text = g_string_new(NULL);
     for (SizeAxis axis = 0; axis < AXIS_COUNT; axis++)
         if (among >> axis & 1)
             g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", axis_name(axis),
-                                   pair->factors[axis] >= 1
-                                       ? format_times(pair->factors[axis]).text
-                                       : format_short("/ %s", format_times(1 / pair->factors[axis]).text).text);
+                                   format_change(pair->factors[axis]).text);
     return g_string_free(text, false);
 }
 
@@ -82,15 +89,15 @@ static double greatest_change(const TierPair *pairs, size_t count, const Json *l
     return greatest;
 }
 
-static void add_growth_cells(Block *table, const TierPair *pair, const Json *like)
+static ShortText describe_growth(const TierPair *pair, const Json *like)
 {
     Growth growth;
-    bool known = growth_like(pair, like, &growth), grew = known && growth.factor >= GROWTH_NOTABLE;
-    table_cell(table, known ? format_times(growth.factor).text : "-");
-    table_cell(
-        table,
-        grew ? format_short("%s^%.2f%s", axis_name(growth.along), growth.exponent, growth.stands_out ? " !" : "").text
-             : NULL);
+    if (!growth_like(pair, like, &growth))
+        return format_short("%5s", "-");
+    if (growth.factor < GROWTH_NOTABLE)
+        return format_short("%5s", format_times(growth.factor).text);
+    return format_short("%5s %s^%.2f%s", format_times(growth.factor).text, axis_name(growth.along), growth.exponent,
+                        growth.stands_out ? " !" : "");
 }
 
 /* Each operation and subject that any of the tiers has, once. */
@@ -118,10 +125,8 @@ static void add_matrix(View *view, const TierPair *pairs, size_t count)
     Block *table = view_table(view);
     table_text_column(table, rows->len > 0 && !names_subjects ? json_text(rows->pdata[0], "subject") : "");
     table_text_column(table, "subject");
-    for (size_t i = 0; i < count; i++) {
-        table_number_column(table, pairs[i].summary->string);
-        table_text_column(table, "");
-    }
+    for (size_t i = 0; i < count; i++)
+        table_text_column(table, pairs[i].summary->string);
     int64_t steady = 0;
     for (guint row = 0; row < rows->len; row++) {
         if (greatest_change(pairs, count, rows->pdata[row]) < GROWTH_NOTABLE) {
@@ -131,7 +136,7 @@ static void add_matrix(View *view, const TierPair *pairs, size_t count)
         table_cell(table, json_text(rows->pdata[row], "cell"));
         table_cell(table, names_subjects ? json_text(rows->pdata[row], "subject") : NULL);
         for (size_t i = 0; i < count; i++)
-            add_growth_cells(table, &pairs[i], rows->pdata[row]);
+            table_cell(table, describe_growth(&pairs[i], rows->pdata[row]).text);
     }
     if (steady > 0)
         view_item(view, "Not listed: %s that stayed within %.1fx.", format_plural(steady, "cell").text, GROWTH_NOTABLE);
@@ -157,7 +162,9 @@ static char *explain(const Finding *finding)
 static void add_findings(View *view, const TierPair *pairs, size_t count)
 {
     g_autoptr(GArray) findings = g_array_new(false, false, sizeof(Finding));
+    bool quiet = true;
     for (const TierPair *pair = pairs; pair < pairs + count; pair++) {
+        quiet &= text_is(json_text(pair->summary, "evidence_class"), CLASS_QUIET);
         json_each (cell, json_get(pair->summary, "cells")) {
             Finding finding = { pair, cell };
             if (growth_of(pair, cell, &finding.growth) && finding.growth.stands_out)
@@ -165,11 +172,14 @@ static void add_findings(View *view, const TierPair *pairs, size_t count)
         }
     }
     g_array_sort(findings, compare_excess);
-    view_paragraph(view, findings->len == 0
-                             ? "Beyond the spread of its runs, no operation grew faster than linearly, or along an "
-                               "axis that it should not depend on."
-                             : "What stands out (!), the worst first. A tier's dirty, ignored and merged files count "
-                               "towards no axis, and may be the cause too.");
+    if (findings->len == 0)
+        view_paragraph(view, "Beyond the spread of its runs, no operation grew faster than linearly, or along an axis "
+                             "that it should not depend on.");
+    else
+        view_paragraph(view,
+                       "What stands out (!), the worst first. The cause may also be a tier's dirty, ignored or merged "
+                       "files, which count towards no axis%s.",
+                       quiet ? "" : ", or other load on this host");
     for (guint i = 0; i < MIN(findings->len, MAX_FINDINGS_SHOWN); i++) {
         const Finding *finding = &g_array_index(findings, Finding, i);
         g_autofree char *reason = explain(finding);

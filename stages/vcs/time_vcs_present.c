@@ -4,8 +4,7 @@
 #include "stages/measure/summary.h"
 #include "stages/measure/wording.h"
 #include "stages/vcs/growth_view.h"
-
-#define SHAPE_PREFIX "shape:"
+#include "stages/vcs/instance_label.h"
 
 /* Git knows a script by its number: p0005-status is p0005. */
 static char *list_scripts(const Json *cell)
@@ -63,17 +62,6 @@ static void add_instance(View *view, const char *id, const Json *summary, const 
         page_add_evidence(&page);
 }
 
-/* The values of the step's axes, which are all that tells its instances apart. */
-static char *label_of(const Finished *instance)
-{
-    g_autoptr(GPtrArray) values = g_ptr_array_new();
-    json_each (axis, instance->axes) {
-        char *value = cJSON_IsString(axis) ? axis->valuestring : "";
-        g_ptr_array_add(values, value + (g_str_has_prefix(value, SHAPE_PREFIX) ? strlen(SHAPE_PREFIX) : 0));
-    }
-    return names_join(values, ",");
-}
-
 bool time_vcs_present(const Finished *instances, size_t count, View *view, GError **error)
 {
     g_autoptr(Json) summaries = cJSON_CreateObject();
@@ -82,7 +70,7 @@ bool time_vcs_present(const Finished *instances, size_t count, View *view, GErro
         Json *summary = document_read(&summary_document, json_text(instances[i].files, "summary"), error);
         if (!summary)
             return false;
-        g_autofree char *label = label_of(&instances[i]);
+        g_autofree char *label = instance_label(&instances[i]);
         add_instance(view, instances[i].id, json_add(summaries, label, summary), previous);
         previous = summary;
     }

@@ -35,6 +35,10 @@ def time_once(scratch: Scratch, command: list[str | Path]) -> Times:
     return Times(wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
+def median(times: list[Times]) -> Times:
+    return Times(statistics.median(one.wall for one in times), statistics.median(one.cpu for one in times))
+
+
 def compare(scratch: Scratch, name: str, repository: Path, runs: int) -> bool:
     commands: list[list[str | Path]] = [
         [ENGINE, "size", "--json", repository],
@@ -48,7 +52,7 @@ def compare(scratch: Scratch, name: str, repository: Path, runs: int) -> bool:
         print(f"{name}: equal", flush=True)
         return True
     rounds = [[time_once(scratch, command) for command in commands] for _ in range(runs)]
-    ours, theirs = (Times(*map(statistics.median, zip(*times))) for times in zip(*rounds))
+    ours, theirs = (median([times[side] for times in rounds]) for side in (0, 1))
     print(
         f"{name}: equal; engine {ours.wall:.3f} s (processor {ours.cpu:.2f} s), git-sizer {theirs.wall:.3f} s "
         f"({theirs.cpu:.2f} s), {theirs.wall / ours.wall:.1f}x faster", flush=True,

@@ -70,7 +70,8 @@ def test_the_copy_has_the_branches_and_tags_and_nothing_else(project: Project, m
     shutil.rmtree(mine.path)
     assert copy.git("fsck", "--strict", "--unreachable") == ""
     assert copy.lines(*LISTING) == expected and copy.git("symbolic-ref", "HEAD") == "refs/heads/trunk"
-    assert {path.name for path in copy.path.iterdir()} == set("HEAD config fixture.json objects packed-refs refs".split())
+    names = sorted(path.name for path in copy.path.iterdir())
+    assert names == ["HEAD", "config", "fixture.json", "objects", "packed-refs", "refs"]
     assert "trap" not in (copy.path / "config").read_text()
     fixture = json.loads((copy.path / "fixture.json").read_text())
     validate("fixture", fixture)

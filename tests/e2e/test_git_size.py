@@ -170,7 +170,8 @@ def test_threads_count_each_object_of_a_generated_repository_once(project: Proje
     for kind in ("Commit", "Tree", "Blob", "Tag"):
         assert stats[f"unique{kind}Count"]["value"] == kinds.count(kind.lower())
     rows = [line.split() for line in project.engine("report", "m").stdout.splitlines()]
-    assert ["Most", "files", "in", "a", "checkout", "100", "5,000"] in rows
+    files = [(row[0], row[-3]) for row in rows if row[-1:] in (["KiB"], ["MiB"])]
+    assert files == [("fresh", "100"), ("default", "5,000")]
 
 
 @pytest.mark.parametrize("option, cause", [("--depth=1", "shallow clone"), ("--filter=blob:none", "partial clone")])
