@@ -52,6 +52,12 @@ void sample_stamp(Sample *sample, const char *key, const char *value)
     put(&sample->stamps, key, cJSON_CreateString(value));
 }
 
+void sample_set_not_comparable(Sample *sample, const char *reason)
+{
+    g_autofree char *value = g_strconcat("not_comparable:", reason, NULL);
+    sample_stamp(sample, COMPARABILITY_STAMP, value);
+}
+
 void sample_note(Sample *sample, const char *note)
 {
     put(&sample->notes, note, cJSON_CreateTrue());

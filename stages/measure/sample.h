@@ -4,6 +4,8 @@
 #include "engine/base/json.h"
 #include "stages/measure/launch.h"
 
+#define COMPARABILITY_STAMP "comparability"
+
 typedef enum {
     ORACLE_NONE, /* there is none, or it could not read; never a pass */
     ORACLE_PASSED,
@@ -38,6 +40,8 @@ void sample_set_estimate(Sample *sample, const char *metric, double value);
 void sample_set_absent(Sample *sample, const char *metric, const char *reason);
 /* How it was measured, such as "coverage": "partial". The summary lists each key's different values. */
 void sample_stamp(Sample *sample, const char *key, const char *value);
+/* The run did other work than other subjects', so it gets no ratio to any that lacks the same mark. */
+void sample_set_not_comparable(Sample *sample, const char *reason);
 /* A warning for the reader. The summary lists each different one once, so keep changing figures out of it. */
 void sample_note(Sample *sample, const char *note);
 

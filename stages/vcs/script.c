@@ -8,16 +8,21 @@ enum {
     MAX_WORD_BYTES = 64 * 1024,
 };
 
-#define PLACE_NAMES "workspace", "peer", "server", "scratch", "saved", "arm"
+#define PLACE_NAMES "workspace", "peer", "server", "scratch", "saved", "spare", "arm"
 
 const char *const place_names[] = { PLACE_NAMES, NULL };
-static const char *const placeholder_names[] = { PLACE_NAMES, "home", "fixture", "program", "url", "secret", "main",
-                                                 "side",      "base", "rival",   "tmp",     "hot", "run",    NULL };
+static const char *const placeholder_names[] = {
+    PLACE_NAMES,   "home",       "export",    "paths",        "fixture", "import", "program", "url",
+    "port",        "secret",     "main",      "side",         "base",    "rival",  "tmp",     "hot",
+    "quoted_main", "quoted_hot", "log_limit", "ignore_rules", "branch",  "kept",   "run",     NULL,
+};
 G_STATIC_ASSERT(G_N_ELEMENTS(placeholder_names) == PLACEHOLDER_COUNT + 1);
 
-const char *const set_names[] = { "modified", "side", "base", "conflict", "deleted", "added", NULL };
+const char *const set_names[] = { "modified", "side",  "base",      "conflict", "deleted",
+                                  "renamed",  "added", "new-names", "binaries", NULL };
+G_STATIC_ASSERT(G_N_ELEMENTS(set_names) == SET_COUNT + 1);
 
-static const char *const action_names[] = { "edit", "dirty", "undirty", "copy", "remove", NULL };
+static const char *const action_names[] = { "edit", "dirty", "undirty", "copy", "remove", "serve", NULL };
 
 static const struct {
     guint least, most;
@@ -25,7 +30,7 @@ static const struct {
 } action_arguments[] = {
     [ACTION_EDIT] = { 1, 2, "edit SET [LABEL]" }, [ACTION_DIRTY] = { 0, 0, "dirty" },
     [ACTION_UNDIRTY] = { 0, 0, "undirty" },       [ACTION_COPY] = { 2, 2, "copy FROM TO" },
-    [ACTION_REMOVE] = { 1, 1, "remove PATH" },
+    [ACTION_REMOVE] = { 1, 1, "remove PATH" },    [ACTION_SERVE] = { 0, 0, "serve" },
 };
 
 const Field script_word_field = { "word", FIELD_TEXT, .verbatim = true };
@@ -36,6 +41,7 @@ static const Field line_members[] = {
     { "in", FIELD_CHOICE, "The folder to run in; by default the workspace, or that of the calling line.",
       .choices = place_names },
     { "exit", FIELD_INT, "The exit status that `run` must end with, if not 0.", .max = 255 },
+    { "keep", FIELD_BOOL, "The first line that `run` prints is $kept in later scripts." },
     { 0 },
 };
 
@@ -191,8 +197,8 @@ static bool expand_line(Expansion *expansion, const Json *line, const Call *call
 {
     const Json *command = cJSON_IsArray(line) ? line : json_get(line, "run");
     const Json *named = cJSON_IsString(line) ? line : json_get(line, "do");
-    if (!command == !named || (named && json_has(line, "exit")))
-        return fail(error, "expected either 'run' or 'do', and 'exit' only with 'run'");
+    if (!command == !named || (named && (json_has(line, "exit") || json_has(line, "keep"))))
+        return fail(error, "expected either 'run' or 'do', and 'exit' and 'keep' only with 'run'");
     g_auto(GStrv) words = expand_words(command ? command : named, expansion->values, call->words, error);
     if (!words)
         return false;
@@ -207,7 +213,8 @@ static bool expand_line(Expansion *expansion, const Json *line, const Call *call
     int action = command ? ACTION_COMMAND : choice_index(action_names, words[0]);
     if (named && !check_action(action, words, expansion->macros, error))
         return false;
-    Instruction instruction = { action, g_steal_pointer(&words), place, (int)json_int(line, "exit") };
+    Instruction instruction = { action, g_steal_pointer(&words), place, (int)json_int(line, "exit"),
+                                json_bool(line, "keep") };
     g_ptr_array_add(expansion->instructions, g_memdup2(&instruction, sizeof instruction));
     return true;
 }

@@ -11,13 +11,18 @@ typedef enum {
     PLACE_SERVER,
     PLACE_SCRATCH,
     PLACE_SAVED,
+    PLACE_SPARE,
     PLACE_ARM,
     PLACE_COUNT,
 
     VALUE_HOME = PLACE_COUNT,
+    VALUE_EXPORT,
+    VALUE_PATHS,
     VALUE_FIXTURE,
+    VALUE_IMPORT,
     VALUE_PROGRAM,
     VALUE_URL,
+    VALUE_PORT,
     VALUE_SECRET,
     VALUE_MAIN,
     VALUE_SIDE,
@@ -25,6 +30,12 @@ typedef enum {
     VALUE_RIVAL,
     VALUE_TMP,
     VALUE_HOT,
+    VALUE_QUOTED_MAIN,
+    VALUE_QUOTED_HOT,
+    VALUE_LOG_LIMIT,
+    VALUE_IGNORE_RULES,
+    VALUE_BRANCH,
+    VALUE_KEPT,
     VALUE_RUN,
     PLACEHOLDER_COUNT,
 } Placeholder;
@@ -37,7 +48,11 @@ typedef enum {
     SET_BASE,
     SET_CONFLICT,
     SET_DELETED,
+    SET_RENAMED,
+    /* Those above are dealt from main's text files. */
     SET_ADDED,
+    SET_NEW_NAMES, /* of the renamed ones */
+    SET_BINARIES,
     SET_COUNT,
 } PathSet;
 
@@ -49,6 +64,7 @@ typedef enum {
     ACTION_UNDIRTY,
     ACTION_COPY,
     ACTION_REMOVE,
+    ACTION_SERVE,
     ACTION_COMMAND,
 } Action;
 
@@ -57,6 +73,7 @@ typedef struct {
     char **words; /* a command and its arguments, or an action's name and its arguments */
     Placeholder place;
     int exit_status;
+    bool keep; /* the first line of its output becomes $kept */
 } Instruction;
 
 /* The elements of a FIELD_LIST that is a script, and of one that is a command. */

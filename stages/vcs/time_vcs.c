@@ -8,6 +8,7 @@
 #define NAME_OF(name, function) name,
 const char *const oracle_names[] = { VCS_ORACLES(NAME_OF) NULL };
 const char *const parser_names[] = { VCS_PARSERS(NAME_OF) NULL };
+const char *const trait_names[] = { "line-breaks-in-names", "non-utf8-names", "submodules", "octopus-merges", NULL };
 
 #define SCRIPT .element = &script_line_field, .verbatim = true
 #define WORDS .element = &script_word_field, .verbatim = true
@@ -15,8 +16,19 @@ const char *const parser_names[] = { VCS_PARSERS(NAME_OF) NULL };
 static const Field text_field = { "text", FIELD_TEXT };
 
 static const Field requirement_fields[] = {
-    { "version", FIELD_TEXT, "The oldest version of the program that can do it.", .required = true },
-    { "reason", FIELD_TEXT, "The skip reason for an older one.", .required = true },
+    { "run", FIELD_LIST, "A command that must succeed.", WORDS },
+    { "version", FIELD_TEXT, "The oldest version that will do, as `run` prints it; by default the program's." },
+    { "without", FIELD_CHOICE, "What the fixture must not have.", .choices = trait_names },
+    { "max_files", FIELD_INT, "The most files that the main branch may have.", .min = 1 },
+    { "reason", FIELD_TEXT, "The skip reason if it is not met.", .required = true },
+    { 0 },
+};
+
+static const Field requirement_field = { "requirement", FIELD_OBJECT, .fields = requirement_fields };
+
+static const Field older_fields[] = {
+    { "if", FIELD_LIST, "A command that succeeds only where the older form exists.", .required = true, WORDS },
+    { "timed", FIELD_LIST, "Takes the place of the recipe's own there.", .required = true, SCRIPT },
     { 0 },
 };
 
@@ -27,7 +39,9 @@ static const Field recipe_fields[] = {
     { "teardown", FIELD_LIST, "Untimed, after the oracle.", SCRIPT },
     { "parser", FIELD_CHOICE, "Turns the output into the oracle's items; by default its lines.",
       .choices = parser_names },
-    { "requires", FIELD_OBJECT, "Skips the operation with a program that is too old.", .fields = requirement_fields },
+    { "oracle", FIELD_CHOICE, "Takes the place of the operation's.", .choices = oracle_names },
+    { "requires", FIELD_LIST, "The operation is skipped unless all are met.", .element = &requirement_field },
+    { "older", FIELD_OBJECT, "For a command that has moved; tried if `requires` is not met.", .fields = older_fields },
     { "skip", FIELD_TEXT, "Why the subject has no such operation." },
     { 0 },
 };
@@ -42,9 +56,20 @@ static const Field helpers_fields[] = {
 };
 
 static const Field server_fields[] = {
-    { "cgi", FIELD_LIST, "The command that answers each request to $url.", .required = true, WORDS },
+    { "cgi", FIELD_LIST, "The command that answers each request to $url.", WORDS },
+    { "daemon", FIELD_LIST, "Or a server of its own, which `serve` starts. It must listen on 127.0.0.1:$port only.",
+      WORDS },
+    { "path", FIELD_TEXT, "What follows the daemon's port in $url.", .verbatim = true },
     { "headers", FIELD_MAP, "For each request header that it needs, the variable to hold it.", .element = &text_field },
     { "secret_header", FIELD_TEXT, "A header in which every request must bring $secret." },
+    { 0 },
+};
+
+static const Field fallback_fields[] = {
+    { "prepare", FIELD_LIST, "Takes the place of the subject's own.", .required = true, SCRIPT },
+    { "stamps", FIELD_MAP, "For the rows of `operations`.", .element = &text_field },
+    { "not_comparable", FIELD_TEXT, "Why `operations` get no ratio to a subject that was prepared otherwise." },
+    { "operations", FIELD_LIST, "Those whose work it changes; by default all.", .element = &text_field },
     { 0 },
 };
 
@@ -53,16 +78,24 @@ static const Field subject_fields[] = {
     { "family", FIELD_TEXT, "The key of its recipes in the operations." },
     { "version", FIELD_LIST, "The arguments that make the program print its version.", .fallback = "--version",
       .element = &text_field },
+    { "requires", FIELD_LIST, "Every operation is skipped unless all are met.", .element = &requirement_field },
+    { "untested", FIELD_TEXT, "Says, on its rows, that its recipes have not been run against the real program." },
     { "helpers", FIELD_OBJECT, "Finds the rest of the program's installation.", .fields = helpers_fields },
     { "isolation", FIELD_MAP, "Variables that keep the host's configuration out.", .element = &script_word_field },
     { "env", FIELD_MAP, "More variables, for commands and server.", .element = &script_word_field },
     { "home", FIELD_MAP, "The files in $home, each with its text.", .element = &script_word_field },
     { "metadata", FIELD_TEXT, "The folder that it keeps at the top of a checkout." },
     { "store", FIELD_TEXT, "The git repository within a checkout, which oracles read." },
+    { "export", FIELD_LIST,
+      "Without a store: writes the files of $branch to $export, and prints its commit's id and its parents'.", SCRIPT },
     { "server", FIELD_OBJECT, "What is behind $url.", .fields = server_fields },
     { "macros", FIELD_MAP, "Scripts that its other scripts call by name.",
       .element = &(const Field){ "macro", FIELD_LIST, SCRIPT } },
-    { "prepare", FIELD_LIST, "Makes an arm's folders from $fixture.", .required = true, SCRIPT },
+    { "import", FIELD_LIST, "Makes $import, the fixture in the subject's own format.", SCRIPT },
+    { "prepare", FIELD_LIST, "Makes an arm's folders from $fixture or $import.", .required = true, SCRIPT },
+    { "fallbacks", FIELD_LIST, "Tried in turn if `prepare` fails.",
+      .element = &(const Field){ "fallback", FIELD_OBJECT, .fields = fallback_fields } },
+    { "each_branch", FIELD_LIST, "After `prepare`, for each $branch of the fixture but the main one.", SCRIPT },
     { "settle", FIELD_LIST, "Brings the subject's caches up to date after `prepare`.", SCRIPT },
     { "recipes", FIELD_MAP, "By operation; each part replaces that of the family's recipe.", .element = &recipe_field },
     { 0 },
@@ -109,46 +142,69 @@ static bool check_script(const Json *subject, const Json *script, bool timed, GE
     return true;
 }
 
+/* `command` may be NULL. */
+static bool check_command(const Json *command, GError **error)
+{
+    g_auto(GStrv) words = command ? script_expand_words(command, NULL, error) : NULL;
+    return !command || words || fail_prefix(error, "%s", command->string);
+}
+
+/* Checks the scripts and commands in `value`, which was bound to `field`. */
+static bool check_value(const Json *subject, const Field *field, const Json *value, GError **error)
+{
+    if (!value || field->element == &recipe_field || text_is(field->name, "macros"))
+        return true;
+    if (field->element == &script_line_field)
+        return check_script(subject, value, text_is(field->name, "timed"), error);
+    if (field->type == FIELD_LIST && field->element == &script_word_field)
+        return check_command(value, error);
+    bool fine = true;
+    if (field->type == FIELD_TEXT && field->verbatim) {
+        g_autofree char *text = script_expand_text(value->valuestring, NULL, error);
+        fine = text != NULL;
+    }
+    json_each (member, value) {
+        const Field *inner = field->element ? field->element : field_find(field->fields, member->string);
+        fine = fine && check_value(subject, inner, member, error);
+    }
+    return fine || (value->string && fail_prefix(error, "%s", value->string));
+}
+
 static bool check_recipe(const Json *subject, const Json *operation, GError **error)
 {
     for (const Field *part = recipe_fields; part->name; part++)
-        if (part->element == &script_line_field &&
-            !check_script(subject, vcs_recipe_part(subject, operation, part->name), text_is(part->name, "timed"),
-                          error))
+        if (!check_value(subject, part, vcs_recipe_part(subject, operation, part->name), error))
             return fail_prefix(error, "operation '%s'", json_text(operation, "name"));
     return true;
 }
 
-static bool check_texts(const Json *subject, const char *key, GError **error)
+static bool check_keys(const Json *subject, const char *key, GError **error)
 {
     bool are_files = text_is(key, "home");
-    json_each (member, json_get(subject, key)) {
-        if (are_files ? !*member->string || strchr(member->string, '/') : !is_identifier(member->string))
+    json_each (member, json_get(subject, key))
+        if (are_files ? !*member->string || strstr(member->string, "..") : !is_identifier(member->string))
             return fail(error, "%s: '%s' cannot name a %s", key, member->string, are_files ? "file" : "variable");
-        g_autofree char *text = script_expand_text(member->valuestring, NULL, error);
-        if (!text)
-            return fail_prefix(error, "%s: %s", key, member->string);
-    }
     return true;
 }
 
 static bool check_subject(const Json *subject, const Json *operations, GError **error)
 {
-    const Json *cgi = json_get(json_get(subject, "server"), "cgi");
-    g_auto(GStrv) words = cgi ? script_expand_words(cgi, NULL, error) : NULL;
-    if (cgi && !words)
-        return fail_prefix(error, "server: cgi");
-    if (!check_texts(subject, "isolation", error) || !check_texts(subject, "env", error) ||
-        !check_texts(subject, "home", error) || !check_script(subject, json_get(subject, "prepare"), false, error) ||
-        !check_script(subject, json_get(subject, "settle"), false, error))
+    const Json *server = json_get(subject, "server");
+    if (server && json_has(server, "cgi") == json_has(server, "daemon"))
+        return fail(error, "server: expected either 'cgi' or 'daemon'");
+    if (!check_keys(subject, "isolation", error) || !check_keys(subject, "env", error) ||
+        !check_keys(subject, "home", error))
         return false;
+    for (const Field *field = subject_fields; field->name; field++)
+        if (!check_value(subject, field, json_get(subject, field->name), error))
+            return false;
     json_each (operation, operations)
         if (!check_recipe(subject, operation, error))
             return false;
     return true;
 }
 
-static bool check_time_vcs(const Json *fields, const GPtrArray *switches, GError **error)
+static bool check_subjects(const Json *fields, const GPtrArray *switches, GError **error)
 {
     json_each (subject, json_get(fields, "subjects"))
         if (!check_subject(subject, json_get(fields, "operations"), error))
@@ -162,13 +218,34 @@ const Kind kind_time_vcs = {
     .help = "Times version-control operations on a repository, and checks each run with an oracle.",
     .version = 1,
     .fields = time_vcs_fields,
-    .inputs = (const Port[]){ { "repo", "The fixture: a bare git repository." },
-                              { "stats", "Its statistics from ingest/git-size, for the rows.", .optional = true },
-                              { 0 } },
+    .inputs =
+        (const Port[]){ { "repo", "The fixture: a bare git repository." },
+                        { "stats", "Its statistics from ingest/git-size, for the rows.", .optional = true },
+                        { "imports", "What ingest/vcs made of it; else the step imports it itself.", .optional = true },
+                        { 0 } },
     .outputs = bench_outputs,
     .takes_any_input = true,
     .worker = "engine-time-vcs",
-    .check = check_time_vcs,
+    .check = check_subjects,
     .recheck = bench_recheck,
     .present = time_vcs_present,
+};
+
+static const Field ingest_vcs_fields[] = {
+    { "subjects", FIELD_ENTRIES, "The tools to import it for; those without an `import` or a program are passed over.",
+      .required = true, .section = &vcs_subjects_section },
+    { 0 },
+};
+
+const Kind kind_ingest_vcs = {
+    .stage = &stage_ingest,
+    .name = "vcs",
+    .help = "Imports a git repository for the subjects of time/vcs that have a format of their own.",
+    .version = 1,
+    .fields = ingest_vcs_fields,
+    .inputs = (const Port[]){ { "repo", "The fixture: a bare git repository." }, { 0 } },
+    .outputs = (const Port[]){ { "imports", "A folder for each of those subjects.", .file = "imports" }, { 0 } },
+    .takes_any_input = true,
+    .worker = "engine-time-vcs",
+    .check = check_subjects,
 };

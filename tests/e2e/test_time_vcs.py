@@ -2,52 +2,13 @@
 
 import hashlib
 import json
-import os
 import random
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
-from project import ROOT, Json, Project
-
-OPERATIONS = list(yaml.safe_load((ROOT / "manifests/catalog/operations.yaml").read_text())["operations"])
-SMALL = {"files": 40, "depth": 3, "commits": 30, "branches": 3, "tags": 2}
-GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
-
-
-def write_manifest(project: Project, step: Json, tier: Json = SMALL, **more_steps: Json) -> None:
-    ops = {"stage": "time", "kind": "vcs", "inputs": {"repo": "fixture.repo"}, "subjects": ["git"], "runs": 1,
-           "warmup": 0, **step}
-    steps = {"fixture": {"stage": "generate", "kind": "git-repo", "tier": tier}, "ops": ops, **more_steps}
-    project.manifest(yaml.safe_dump({"include": ["builtin:subjects", "builtin:operations"], "steps": steps}))
-
-
-def measure(project: Project, step: Json, tier: Json = SMALL, code: int = 0, **more_steps: Json) -> list[Json]:
-    """The run and skip rows of a time/vcs step."""
-    write_manifest(project, step, tier, **more_steps)
-    project.run(code=code)
-    return [row for row in project.rows("ops.rows") if row["row"] in ("run", "skip")]
-
-
-def git_with(recipes: Json, **fields: Json) -> Json:
-    return {"subjects": [{"like": "git", "recipes": recipes, **fields}]}
-
-
-def timed(*lines: str | Json) -> Json:
-    return {"timed": [line.split() if isinstance(line, str) else line for line in lines]}
-
-
-def passed(rows: list[Json]) -> list[str]:
-    """The cells in which every run passed, in order."""
-    cells = dict.fromkeys(row["cell"] for row in rows)
-    return [cell for cell in cells if all(row.get("oracle_ok") is True for row in rows if row["cell"] == cell)]
-
-
-def git(folder: Path, *arguments: str) -> str:
-    command = ["git", "-c", "user.name=T", "-c", "user.email=t@example.invalid", *arguments]
-    return subprocess.run(command, cwd=folder, env=GIT_ENV, check=True, capture_output=True, text=True).stdout
+from project import Json, Project
+from timing import OPERATIONS, SMALL, git, git_with, measure, passed, timed, write_manifest
 
 
 def test_every_operation_passes_and_its_rows_say_what_was_measured(project: Project) -> None:
@@ -72,6 +33,7 @@ def test_every_operation_passes_and_its_rows_say_what_was_measured(project: Proj
     for row in rows:
         assert expected.items() <= row.items()
         assert row["wall_ns"] > 0 and row["tperf"] and row["oracle_reader"]
+        assert min(row["totals"][part] for part in ("setup", "oracle", "teardown")) >= 0
         assert row["fixture_stats"]["maxHistoryDepth"] >= SMALL["commits"]
     assert str(project.folder) not in json.dumps(rows)
 
@@ -153,6 +115,9 @@ def test_each_oracle_fails_when_the_timed_command_does_the_wrong_thing(project: 
 @pytest.mark.parametrize("operation, lines, note", [
     ("clone.full", ["$program clone -q $url $scratch", "truncate -s 1 $scratch/$hot"], "differs"),
     ("clone.full", ["$program clone -q $url $scratch", "chmod +x $scratch/$hot"], "differs"),
+    ("log.n", ["$program log --format=%H --skip=1 -n 20"], "is not the next of the latest"),
+    ("log.full", ["$program log --format=%T"], "the output"),
+    ("blame", ["tac $hot"], "does not end with that line"),
     ("gc", ["find $scratch/.git/objects/pack -type f -delete"], "reading the branch 'main'"),
 ])
 def test_lost_bytes_are_found(project: Project, operation: str, lines: list[str], note: str) -> None:
@@ -214,6 +179,7 @@ def test_what_no_oracle_can_read_is_null_and_only_timed_commands_count(project: 
     step = {**git_with({"branch.create": {"inspect": [["rm", ".git/HEAD"]], "teardown": []}}),
             "operations": [nap, "branch.create"]}
     rows = {row["cell"]: row for row in measure(project, step)}
+    assert rows["nap"]["totals"]["setup"] >= 500e6 > rows["nap"]["totals"]["oracle"]
     assert 50e6 <= rows["nap"]["wall_ns"] < 500e6 and rows["nap"]["oracle_ok"] is None
     assert rows["branch.create"]["oracle_ok"] is None
     assert rows["branch.create"]["oracle_note"].startswith("reader_unavailable")
@@ -298,6 +264,9 @@ def test_a_build_from_an_input_brings_its_own_helpers_and_each_arm_has_a_copy(pr
     ({"parser": "line"}, {}, "did you mean 'lines'?"),
     ({}, {"macros": {"loop": ["loop"]}, "prepare": ["loop"]}, "macros call themselves"),
     ({}, {"env": {"A": "$hom"}}, "env: A: unknown placeholder 'hom'"),
+    ({"requires": [{"run": ["$prog"], "reason": "x"}]}, {}, "requires: run: unknown placeholder 'prog'"),
+    ({}, {"fallbacks": [{"prepare": ["serv"]}]}, "did you mean 'serve'?"),
+    ({}, {"server": {"path": "x"}}, "expected either 'cgi' or 'daemon'"),
     ({}, {"home": {"../x": ""}}, "cannot name a file"),
 ])
 def test_a_mistake_in_a_recipe_is_refused_before_anything_runs(

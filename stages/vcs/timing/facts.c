@@ -1,14 +1,11 @@
 #include "stages/vcs/timing/facts.h"
 
 #include "engine/base/text.h"
-#include "stages/vcs/fixture.h"
 #include "stages/vcs/timing/history.h"
+#include "stages/vcs/timing/sets.h"
 
 enum {
-    MAX_TEXT_BYTES = 1024 * 1024,
-    DEFAULT_SIDE_FILES = 10,
-    DEFAULT_CONFLICT_FILES = 3,
-    MAX_ADDED_FILES = 1000000,
+    BLOCK_BYTES = 4096,
 };
 
 static void tracked_file_free(void *data)
@@ -26,7 +23,13 @@ void facts_free(Facts *facts)
     g_ptr_array_unref(facts->branches);
     g_ptr_array_unref(facts->files);
     g_ptr_array_unref(facts->new_files);
-    g_free(facts->main);
+    g_ptr_array_unref(facts->ignored);
+    g_clear_pointer(&facts->history.parents, g_hash_table_unref);
+    g_clear_pointer(&facts->history.hot_commits, g_hash_table_unref);
+    char *texts[] = { facts->main,  facts->prefix, facts->side,        facts->base,
+                      facts->rival, facts->tmp,    facts->ignore_rules };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
     g_free(facts);
 }
 
@@ -47,10 +50,6 @@ static bool read_branches(Facts *facts, git_repository *repository, GError **err
         return fail(error, "HEAD names no branch");
     facts->main = g_strdup(git_reference_shorthand(head));
     facts->tip = *git_reference_target(head);
-    static const char *const reserved[] = { SIDE_BRANCH, BASE_BRANCH, RIVAL_BRANCH, TMP_BRANCH };
-    for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
-        if (names_contain(facts->branches, reserved[i]))
-            return fail(error, "it has a branch '%s', a name that the operations need", reserved[i]);
     return true;
 }
 
@@ -78,86 +77,57 @@ static bool read_files(Facts *facts, git_repository *repository, GError **error)
            fail_libgit2(error, "listing the files of '%s'", facts->main);
 }
 
-/* Loads the file if it is text that can be edited without changing how the tools behave. */
-static bool load_text(git_repository *repository, TrackedFile *file)
+static int note_reference(const char *name, void *taken_names)
 {
-    const char *slash = strrchr(file->path, '/');
-    g_autoptr(git_odb) odb = NULL;
-    g_autoptr(git_blob) blob = NULL;
-    size_t size = 0;
-    git_object_t type;
-    if (file->mode == GIT_FILEMODE_LINK || g_str_has_prefix(slash ? slash + 1 : file->path, ".git") ||
-        git_repository_odb(&odb, repository) < 0 || git_odb_read_header(&size, &type, odb, &file->id) < 0 ||
-        size == 0 || size > MAX_TEXT_BYTES || git_blob_lookup(&blob, repository, &file->id) < 0 ||
-        memchr(git_blob_rawcontent(blob), '\0', size))
-        return false;
-    if (!file->text)
-        file->text = g_bytes_new(git_blob_rawcontent(blob), size);
-    return true;
+    const char *slash = g_str_has_prefix(name, "refs/") ? strchr(name + strlen("refs/"), '/') : NULL;
+    if (slash && g_str_has_prefix(slash + 1, "bench"))
+        g_hash_table_add(taken_names, g_strndup(slash + 1, strcspn(slash + 1, "-")));
+    return 0;
 }
 
-static int64_t dirty_count(const Json *fixture, const char *name)
+/* "bench-", or else "bench2-" and so on. */
+static void choose_names(Facts *facts, git_repository *repository)
 {
-    return fixture ? json_int(json_get(fixture, "dirty"), name)
-                   : g_ascii_strtoll(field_find(dirty_fields, name)->fallback, NULL, 10);
-}
-
-static void read_set_sizes(const Json *fixture, int64_t *sizes)
-{
-    sizes[SET_MODIFIED] = MAX(1, dirty_count(fixture, "modified"));
-    sizes[SET_SIDE] = sizes[SET_BASE] = MAX(1, fixture ? json_int(fixture, "side_files") : DEFAULT_SIDE_FILES);
-    sizes[SET_CONFLICT] = MAX(1, fixture ? json_int(fixture, "conflict_files") : DEFAULT_CONFLICT_FILES);
-    sizes[SET_DELETED] = MAX(0, dirty_count(fixture, "deleted"));
-    sizes[SET_ADDED] = CLAMP(dirty_count(fixture, "added"), 0, MAX_ADDED_FILES);
-}
-
-/* Up to `count` text files, evenly spaced. Where some stretches hold none, a second pass makes up for them. */
-static GPtrArray *pick_texts(const Facts *facts, git_repository *repository, size_t count)
-{
-    GPtrArray *picked = g_ptr_array_new(), *files = facts->files;
-    g_autofree bool *seen = g_new0(bool, files->len);
-    for (size_t pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < files->len && picked->len < count; i++) {
-            if (seen[i] || (pass == 0 && i * count < (size_t)picked->len * files->len))
-                continue;
-            seen[i] = true;
-            if (load_text(repository, files->pdata[i]))
-                g_ptr_array_add(picked, files->pdata[i]);
-        }
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    git_reference_foreach_name(repository, note_reference, taken);
+    for (guint i = 0; i < facts->files->len; i++) {
+        const char *path = ((TrackedFile *)facts->files->pdata[i])->path;
+        if (g_str_has_prefix(path, "bench") && strchr(path, '-'))
+            g_hash_table_add(taken, g_strndup(path, strcspn(path, "-")));
     }
-    return picked;
+    ShortText stem = format_short("bench");
+    for (int number = 2; g_hash_table_contains(taken, stem.text); number++)
+        stem = format_short("bench%d", number);
+    facts->prefix = g_strconcat(stem.text, "-", NULL);
+    facts->side = g_strconcat(facts->prefix, "side", NULL);
+    facts->base = g_strconcat(facts->prefix, "base", NULL);
+    facts->rival = g_strconcat(facts->prefix, "rival", NULL);
+    facts->tmp = g_strconcat(facts->prefix, "tmp", NULL);
 }
 
-static void add_new_file(Facts *facts, PathSet set)
+static void note_special_files(Facts *facts, git_repository *repository)
 {
-    TrackedFile file = { g_strdup_printf("bench-%s-%u.txt", set_names[set], facts->sets[set]->len),
-                         .mode = GIT_FILEMODE_BLOB };
-    TrackedFile *kept = g_memdup2(&file, sizeof file);
-    g_ptr_array_add(facts->new_files, kept);
-    g_ptr_array_add(facts->sets[set], kept);
+    for (guint i = 0; i < facts->files->len; i++) {
+        const TrackedFile *file = facts->files->pdata[i];
+        g_autoptr(git_blob) blob = NULL;
+        facts->has_attributes |= g_str_has_suffix(file->path, ".gitattributes");
+        facts->history.traits[TRAIT_SUBMODULES] |= text_is(file->path, ".gitmodules");
+        if (text_is(file->path, ".gitignore") && git_blob_lookup(&blob, repository, &file->id) == 0)
+            facts->ignore_rules = g_strndup(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
+    }
 }
 
-/* Deals the files out in turn, so that in a small repository the sets shrink together. */
-static void fill_sets(Facts *facts, git_repository *repository, const Json *fixture)
+static int64_t measure_checkout(const Facts *facts, git_repository *repository)
 {
-    int64_t sizes[SET_COUNT], wanted = 0;
-    read_set_sizes(fixture, sizes);
-    for (int set = 0; set < SET_ADDED; set++)
-        wanted += MIN(sizes[set], facts->files->len);
-    g_autoptr(GPtrArray) texts = pick_texts(facts, repository, (size_t)wanted);
-    for (guint next = 0, set = 0; next < texts->len; set = (set + 1) % SET_ADDED)
-        if (facts->sets[set]->len < sizes[set])
-            g_ptr_array_add(facts->sets[set], texts->pdata[next++]);
-    for (int set = SET_SIDE; set <= SET_CONFLICT; set++)
-        if (facts->sets[set]->len == 0)
-            add_new_file(facts, set);
-    while (facts->sets[SET_ADDED]->len < sizes[SET_ADDED])
-        add_new_file(facts, SET_ADDED);
+    int64_t bytes = 0;
+    for (guint i = 0; i < facts->files->len; i++)
+        bytes += (int64_t)(blob_size(repository, facts->files->pdata[i]) / BLOCK_BYTES + 1) * BLOCK_BYTES;
+    return bytes;
 }
 
 static bool read_history(Facts *facts, git_repository *repository, GError **error)
 {
-    if (!history_count_touches(repository, &facts->tip, facts->files, &facts->commits, error))
+    if (!history_read(&facts->history, repository, &facts->tip, facts->files, error))
         return false;
     for (guint i = 0; i < facts->files->len; i++) {
         TrackedFile *file = facts->files->pdata[i];
@@ -166,7 +136,7 @@ static bool read_history(Facts *facts, git_repository *repository, GError **erro
     }
     if (!facts->hot)
         return fail(error, "'%s' has no text file of at most %s", facts->main, format_bytes(MAX_TEXT_BYTES).text);
-    return history_count_log(repository, &facts->tip, facts->hot->path, &facts->hot_commits, error);
+    return history_follow(&facts->history, repository, &facts->tip, facts->hot->path, error);
 }
 
 Facts *facts_read(const char *repository_path, const Json *fixture, GError **error)
@@ -175,27 +145,50 @@ Facts *facts_read(const char *repository_path, const Json *fixture, GError **err
     facts->branches = g_ptr_array_new_with_free_func(g_free);
     facts->files = g_ptr_array_new_with_free_func(tracked_file_free);
     facts->new_files = g_ptr_array_new_with_free_func(tracked_file_free);
+    facts->ignored = g_ptr_array_new_with_free_func(g_free);
     for (int set = 0; set < SET_COUNT; set++)
         facts->sets[set] = g_ptr_array_new();
     g_autoptr(git_repository) repository = repository_open(repository_path, error);
     if (!repository || !read_branches(facts, repository, error) || !read_files(facts, repository, error) ||
         !read_history(facts, repository, error))
         return NULL;
-    fill_sets(facts, repository, fixture);
-    return g_steal_pointer(&facts);
+    choose_names(facts, repository);
+    note_special_files(facts, repository);
+    facts->checkout_bytes =
+        json_has(fixture, "checkout_bytes") ? json_int(fixture, "checkout_bytes") : measure_checkout(facts, repository);
+    return sets_fill(facts, repository, fixture, error) ? g_steal_pointer(&facts) : NULL;
 }
 
 Edits edits_dirty(const char *mark)
 {
-    return (Edits){ { [SET_MODIFIED] = mark, [SET_DELETED] = mark, [SET_ADDED] = mark } };
+    return (Edits){ { [SET_MODIFIED] = mark,
+                      [SET_DELETED] = mark,
+                      [SET_RENAMED] = mark,
+                      [SET_ADDED] = mark,
+                      [SET_NEW_NAMES] = mark,
+                      [SET_BINARIES] = mark } };
+}
+
+static GBytes *noise(const TrackedFile *file, const char *mark)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed_array((guint32[]){ g_str_hash(mark), g_str_hash(file->path) }, 2);
+    size_t size = g_bytes_get_size(file->text), count = size / sizeof(guint32) + 1;
+    guint32 *words = g_new(guint32, count);
+    for (size_t i = 0; i < count; i++)
+        words[i] = g_rand_int(random);
+    return g_bytes_new_take(words, size);
 }
 
 GBytes *edited_text(const TrackedFile *file, PathSet set, const char *mark)
 {
+    if (set == SET_NEW_NAMES)
+        return mark ? g_bytes_ref(file->text) : NULL;
     if (!mark)
         return file->text ? g_bytes_ref(file->text) : NULL;
-    if (set == SET_DELETED)
+    if (set == SET_DELETED || set == SET_RENAMED)
         return NULL;
+    if (set == SET_BINARIES)
+        return noise(file, mark);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s: %s\n", mark, file->path);
     size_t size = 0;

@@ -1,6 +1,11 @@
 #include "stages/vcs/timing/git_store.h"
 
 #include "engine/base/text.h"
+#include "stages/vcs/timing/blobs.h"
+
+enum {
+    IGNORED_SAMPLES = 50,
+};
 
 git_repository *git_store_open(const char *path, GError **error)
 {
@@ -11,8 +16,7 @@ git_repository *git_store_open(const char *path, GError **error)
     g_autoptr(GError) cause = NULL;
     git_repository *store = path ? repository_open(path, &cause) : NULL;
     if (!store)
-        g_set_error(error, READER_UNAVAILABLE, 0, "reader_unavailable: %s",
-                    cause ? cause->message : "the subject has no store that libgit2 reads");
+        fail_unreadable(error, "%s", cause ? cause->message : "the subject has no store that libgit2 reads");
     return store;
 }
 
@@ -39,16 +43,37 @@ bool git_store_check_file(const git_commit *commit, const char *path, GBytes *ex
     return g_bytes_equal(stored, expected) || fail(error, "the commit's '%s' does not hold the expected bytes", path);
 }
 
-bool git_store_check_edits(const git_commit *commit, const Facts *facts, const Edits *edits, GError **error)
+/* By its id, since libgit2 would hold all of it in memory. */
+static bool check_binary(const git_commit *commit, const TrackedFile *file, GBytes *start, const char *checkout,
+                         GError **error)
+{
+    git_oid expected = file->id;
+    if (start != file->text && !binary_id_with(checkout, file, start, &expected, error))
+        return false;
+    g_autoptr(git_tree) tree = NULL;
+    g_autoptr(git_tree_entry) entry = NULL;
+    g_autoptr(git_odb) odb = NULL;
+    return (git_commit_tree(&tree, commit) == 0 && git_tree_entry_bypath(&entry, tree, file->path) == 0 &&
+            git_oid_equal(git_tree_entry_id(entry), &expected) &&
+            git_repository_odb(&odb, git_commit_owner(commit)) == 0 && git_odb_exists(odb, &expected)) ||
+           fail(error, "the commit's '%s' does not hold the expected bytes", file->path);
+}
+
+bool git_store_check_edits(const git_commit *commit, const Facts *facts, const Edits *edits, const char *checkout,
+                           GError **error)
 {
     for (int set = 0; set < SET_COUNT; set++) {
         for (guint i = 0; i < facts->sets[set]->len; i++) {
             const TrackedFile *file = facts->sets[set]->pdata[i];
             g_autoptr(GBytes) expected = edited_text(file, set, edits->marks[set]);
-            if (!git_store_check_file(commit, file->path, expected, error))
+            if (set == SET_BINARIES ? !check_binary(commit, file, expected, checkout, error)
+                                    : !git_store_check_file(commit, file->path, expected, error))
                 return false;
         }
     }
+    for (guint i = 0; i < facts->ignored->len; i += facts->ignored->len / IGNORED_SAMPLES + 1)
+        if (!git_store_check_file(commit, facts->ignored->pdata[i], NULL, error))
+            return false;
     return true;
 }
 

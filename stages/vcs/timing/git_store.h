@@ -3,14 +3,13 @@
 
 #include "stages/vcs/timing/facts.h"
 
-/* The domain of the error that says that there is no telling, as opposed to something being wrong. */
-#define READER_UNAVAILABLE g_quark_from_static_string("reader-unavailable")
-
 /* `path` is NULL for a subject whose store is not git's. */
 git_repository *git_store_open(const char *path, GError **error);
 git_commit *git_store_tip(git_repository *store, const char *branch, GError **error);
-/* The commit's files in the path sets are those of `edits`. */
-bool git_store_check_edits(const git_commit *commit, const Facts *facts, const Edits *edits, GError **error);
+/* The commit's files in the path sets are those of `edits`, and it has no ignored one. `checkout` holds the binaries.
+ */
+bool git_store_check_edits(const git_commit *commit, const Facts *facts, const Edits *edits, const char *checkout,
+                           GError **error);
 /* `expected` is NULL for a path that should be absent. */
 bool git_store_check_file(const git_commit *commit, const char *path, GBytes *expected, GError **error);
 /* Covers the names and targets of HEAD and of all branches and tags. */

@@ -1,8 +1,11 @@
 /* engine-time-vcs: gives the measuring loop the operations as its cells, and a site for each arm. */
-#include "engine/base/files.h"
-#include "stages/vcs/fixture.h"
-#include "stages/vcs/time_vcs.h"
+#include "engine/base/clock.h"
+#include "stages/vcs/timing/execution.h"
+#include "stages/vcs/timing/imports.h"
+#include "stages/vcs/timing/lineup.h"
 #include "stages/vcs/timing/oracles.h"
+#include "stages/vcs/timing/probe.h"
+#include "stages/vcs/timing/worktree.h"
 
 /* The members of git-sizer's statistics that go on every row. */
 static const char *const row_statistics[] = {
@@ -12,11 +15,9 @@ static const char *const row_statistics[] = {
 };
 
 typedef struct {
-    Json *fixture; /* NULL for a repository that was not generated */
-    Facts *facts;
-    Ground ground;
-    GPtrArray *operations; /* bound entries, borrowed */
-    GArray *tools;
+    Lineup lineup;
+    GPtrArray *operations;        /* bound entries, borrowed */
+    int64_t timed_ns, untimed_ns; /* of all runs */
 } Timing;
 
 typedef struct {
@@ -27,20 +28,17 @@ typedef struct {
 
 static void timing_clear(Timing *timing)
 {
-    cJSON_Delete(timing->fixture);
-    g_clear_pointer(&timing->facts, facts_free);
-    g_clear_pointer(&timing->ground.launcher, launcher_free);
+    lineup_clear(&timing->lineup);
     g_ptr_array_unref(timing->operations);
-    g_array_unref(timing->tools);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timing, timing_clear)
 
 static const char *skip_reason(void *data, size_t cell, size_t subject)
 {
-    const Timing *timing = data;
-    const Json *operation = timing->operations->pdata[cell];
-    const char *reason = tool_skip_reason(&g_array_index(timing->tools, Tool, subject), operation);
-    return reason ? reason : json_text(json_get(timing->fixture, "skips"), json_text(operation, "name"));
+    const Lineup *lineup = &((const Timing *)data)->lineup;
+    const Json *operation = ((const Timing *)data)->operations->pdata[cell];
+    const char *reason = probe_skip_reason(&lineup->tools[subject], lineup->facts, operation);
+    return reason ? reason : json_text(json_get(lineup->fixture, "skips"), json_text(operation, "name"));
 }
 
 /* A subject that cannot be prepared costs its own rows, not the step. */
@@ -53,12 +51,12 @@ static void attempt(ArmState *state, bool (*stage)(Site *site, GError **error))
 
 static bool open_arm(void *data, Arm *arm, GError **error)
 {
-    const Timing *timing = data;
+    const Lineup *lineup = &((const Timing *)data)->lineup;
+    const Tool *tool = &lineup->tools[arm->subject];
     ArmState *state = arm->state = g_new0(ArmState, 1);
     g_autoptr(GError) cause = NULL;
-    state->site = site_new(&timing->ground, &g_array_index(timing->tools, Tool, arm->subject), arm->folder, &cause);
-    if (!state->site)
-        state->fault = g_utf8_make_valid(cause->message, -1);
+    if (tool->fault || !(state->site = site_new(&lineup->ground, tool, arm->folder, SITE_FOR_ARM, &cause)))
+        state->fault = g_utf8_make_valid(cause ? cause->message : tool->fault, -1);
     attempt(state, site_prepare);
     return true;
 }
@@ -77,24 +75,68 @@ static void close_arm(void *data, Arm *arm)
     g_free(state);
 }
 
-static bool run_recipe(Site *site, const Json *operation, Sample *sample, GError **error)
+/* Puts the time since `*since_ns` among the row's totals. It is the engine's, so the summary has no such metric. */
+static void lap(Sample *sample, const char *part, int64_t *since_ns)
 {
+    int64_t now_ns = monotonic_ns();
+    sample_set(sample, part, (double)(now_ns - *since_ns));
+    *since_ns = now_ns;
+}
+
+static bool check_daemon(Site *site, GError **error)
+{
+    g_autofree char *death = service_check(&site->daemon);
+    return !death || fail(error, "%s", death);
+}
+
+static bool run_recipe(ArmState *state, const Json *operation, Sample *sample, GError **error)
+{
+    Site *site = state->site;
     const Json *subject = site->tool->subject;
-    if (!site_run(site, vcs_recipe_part(subject, operation, "setup"), false, NULL, error) ||
-        !site_run(site, vcs_recipe_part(subject, operation, "timed"), true, &sample->usage, error) ||
-        !site_run(site, vcs_recipe_part(subject, operation, "inspect"), true, NULL, error))
+    int64_t since_ns = monotonic_ns();
+    if (!site_run(site, vcs_recipe_part(subject, operation, "setup"), false, NULL, error))
         return false;
+    lap(sample, "setup", &since_ns);
+    if (!site_run(site, probe_timed(site->tool, site->ground->facts, operation), true, &sample->usage, error))
+        return false;
+    /* What passed round the timed commands counts as the oracle's. */
+    since_ns += sample->usage.wall_ns;
+    if (!site_run(site, vcs_recipe_part(subject, operation, "inspect"), true, NULL, error))
+        return false;
+    const char *oracle = cJSON_GetStringValue(vcs_recipe_part(subject, operation, "oracle"));
     const char *parser = cJSON_GetStringValue(vcs_recipe_part(subject, operation, "parser"));
-    oracle_judge(site, json_text(operation, "oracle"), parser, sample);
+    oracle_judge(site, oracle ? oracle : json_text(operation, "oracle"), parser, sample);
+    lap(sample, "oracle", &since_ns);
     /* A teardown counts on the state that the oracle has just found missing. */
-    return sample->oracle == ORACLE_FAILED ||
-           (site_run(site, vcs_recipe_part(subject, operation, "teardown"), false, NULL, error) &&
-            site_tidy(site, error));
+    if (sample->oracle == ORACLE_FAILED)
+        return true;
+    if (!site_run(site, vcs_recipe_part(subject, operation, "teardown"), false, NULL, error) ||
+        !site_tidy(site, error) || !worktree_check_ignored(site->ground->facts, site->values[PLACE_WORKSPACE], error) ||
+        !check_daemon(site, error))
+        return false;
+    state->stale = !site_is_as_prepared(site);
+    lap(sample, "teardown", &since_ns);
+    return true;
+}
+
+static void stamp(const Site *site, const Json *operation, Sample *sample)
+{
+    sample_stamp(sample, "program_reloaded", site->reloaded ? "yes" : "no");
+    if (json_has(site->tool->subject, "untested"))
+        sample_note(sample, json_text(site->tool->subject, "untested"));
+    bool affected = !json_has(site->fallback, "operations");
+    json_each (name, json_get(site->fallback, "operations"))
+        affected |= text_is(name->valuestring, json_text(operation, "name"));
+    json_each (value, affected ? json_get(site->fallback, "stamps") : NULL)
+        sample_stamp(sample, value->string, value->valuestring);
+    if (affected && json_has(site->fallback, "not_comparable"))
+        sample_set_not_comparable(sample, json_text(site->fallback, "not_comparable"));
 }
 
 static bool run_once(void *data, Arm *arm, size_t cell, int64_t round, Sample *sample, GError **error)
 {
-    const Json *operation = ((const Timing *)data)->operations->pdata[cell];
+    Timing *timing = data;
+    const Json *operation = timing->operations->pdata[cell];
     ArmState *state = arm->state;
     if (state->stale) {
         attempt(state, site_prepare);
@@ -104,22 +146,21 @@ static bool run_once(void *data, Arm *arm, size_t cell, int64_t round, Sample *s
         sample->error = g_strdup(state->fault);
         return true;
     }
-    site_name_run(state->site, format_short("run-%zu-%" G_GINT64_FORMAT, cell, round).text);
+    /* It marks the edits, so that no run finds its objects stored by an earlier one. */
+    site_set(state->site, VALUE_RUN, format_short("run-%zu-%" G_GINT64_FORMAT, cell, round).text);
+    stamp(state->site, operation, sample);
     g_autoptr(GError) cause = NULL;
-    if (!run_recipe(state->site, operation, sample, &cause))
-        sample->error = g_utf8_make_valid(cause->message, -1);
-    state->stale = sample->error || sample->oracle == ORACLE_FAILED || !site_is_as_prepared(state->site);
+    state->stale = true;
+    int64_t start_ns = monotonic_ns();
+    bool fine = run_recipe(state, operation, sample, &cause);
+    timing->timed_ns += sample->usage.wall_ns;
+    timing->untimed_ns += monotonic_ns() - start_ns - sample->usage.wall_ns;
+    if (fine)
+        return true;
+    if (state->site->fallback)
+        error_prefix(&cause, "in an arm that fell back (%s)", state->site->setback);
+    sample->error = g_utf8_make_valid(cause->message, -1);
     return true;
-}
-
-static bool read_fixture(Timing *timing, const char *repository, GError **error)
-{
-    g_autofree char *path = g_build_filename(repository, FIXTURE_FILE, NULL);
-    if (access(path, F_OK) == 0 && !(timing->fixture = document_read(&fixture_document, path, error)))
-        return false;
-    timing->ground.fixture = repository;
-    timing->ground.facts = timing->facts = facts_read(repository, timing->fixture, error);
-    return timing->facts != NULL;
 }
 
 /* Under a misspelt name, the family's recipe would be timed in place of the subject's own. */
@@ -131,15 +172,36 @@ static void note_unused_recipes(Step *step, const Json *subject)
                       json_text(subject, "name"), recipe->string);
 }
 
-static bool find_tools(Timing *timing, Step *step, GError **error)
+static bool takes_part(Timing *timing, size_t subject)
 {
-    g_array_set_clear_func(timing->tools, (GDestroyNotify)tool_clear);
-    json_each (subject, json_get(step_fields(step), "subjects")) {
-        note_unused_recipes(step, subject);
-        g_array_set_size(timing->tools, timing->tools->len + 1);
-        Tool *tool = &g_array_index(timing->tools, Tool, timing->tools->len - 1);
-        if (!tool_init(tool, step, subject, timing->ground.launcher, error))
-            return fail_prefix(error, "subject '%s'", json_text(subject, "name"));
+    for (size_t cell = 0; cell < timing->operations->len; cell++)
+        if (!skip_reason(timing, cell, subject))
+            return true;
+    return false;
+}
+
+static bool make_ready(Timing *timing, Step *step, GError **error)
+{
+    g_autoptr(GPtrArray) tools = g_ptr_array_new();
+    for (size_t i = 0; i < timing->lineup.tool_count; i++) {
+        Tool *tool = &timing->lineup.tools[i];
+        note_unused_recipes(step, tool->subject);
+        /* A calibration that was recorded earlier runs nothing. */
+        if (!takes_part(timing, i) || json_has(step_rehearsal_fields(step), "record"))
+            continue;
+        g_ptr_array_add(tools, tool);
+        if (json_has(tool->subject, "import"))
+            import_find(step, tool);
+    }
+    if (!lineup_check_room(&timing->lineup, tools, 2, error))
+        return false;
+    g_autofree char *imports = g_canonicalize_filename("imports", NULL);
+    for (guint i = 0; i < tools->len; i++) {
+        Tool *tool = tools->pdata[i];
+        g_autoptr(GError) cause = NULL;
+        if (json_has(tool->subject, "import") && !tool->import &&
+            !import_make(step, &timing->lineup.ground, tool, imports, &cause))
+            tool->fault = g_strdup(cause->message);
     }
     return true;
 }
@@ -163,14 +225,15 @@ static bool add_statistics(Json *facts, const char *path, GError **error)
     return true;
 }
 
-static Json *describe_fixture(const Timing *timing, const char *stats_path, GError **error)
+static Json *describe_fixture(const Lineup *lineup, const char *stats_path, GError **error)
 {
     g_autoptr(Json) facts = cJSON_CreateObject();
-    json_add_text(facts, "tier", json_text(timing->fixture, "tier"));
-    json_add_text(facts, "fixture_spec_sha256", json_text(timing->fixture, "fixture_spec_sha256"));
-    json_add_text(facts, "fixture_manifest_sha256", json_text(timing->fixture, "fixture_manifest_sha256"));
-    json_add_text(facts, "fixture_writer", json_text(timing->fixture, "writer"));
+    json_add_text(facts, "tier", json_text(lineup->fixture, "tier"));
+    json_add_text(facts, "fixture_spec_sha256", json_text(lineup->fixture, "fixture_spec_sha256"));
+    json_add_text(facts, "fixture_manifest_sha256", json_text(lineup->fixture, "fixture_manifest_sha256"));
+    json_add_text(facts, "fixture_writer", json_text(lineup->fixture, "writer"));
     json_add_text(facts, "cache_regime", "warm");
+    json_add_bool(facts, "fixture_has_attributes", lineup->facts->has_attributes);
     return add_statistics(facts, stats_path, error) ? g_steal_pointer(&facts) : NULL;
 }
 
@@ -182,18 +245,17 @@ static bool measure(Timing *timing, Step *step, const Json *facts, GError **erro
         Json *own = json_add_object(cell_facts, NULL);
         json_add_copy(own, "tperf", json_get(operation, "tperf"));
         g_array_append_vals(cells, &(BenchCell){ json_text(operation, "name"), own }, 1);
-        g_ptr_array_add(timing->operations, (void *)operation);
     }
-    g_autofree BenchSubject *subjects = g_new(BenchSubject, timing->tools->len);
-    for (guint i = 0; i < timing->tools->len; i++) {
-        const Tool *tool = &g_array_index(timing->tools, Tool, i);
+    g_autofree BenchSubject *subjects = g_new(BenchSubject, timing->lineup.tool_count);
+    for (guint i = 0; i < timing->lineup.tool_count; i++) {
+        const Tool *tool = &timing->lineup.tools[i];
         subjects[i] = (BenchSubject){ json_text(tool->subject, "name"), tool->facts };
     }
     Bench bench = {
         .cells = (BenchCell *)cells->data,
         .cell_count = cells->len,
         .subjects = subjects,
-        .subject_count = timing->tools->len,
+        .subject_count = timing->lineup.tool_count,
         .facts = facts,
         .data = timing,
         .skip_reason = skip_reason,
@@ -202,22 +264,28 @@ static bool measure(Timing *timing, Step *step, const Json *facts, GError **erro
         .close_arm = close_arm,
         .run = run_once,
     };
-    return bench_run(step, &bench, error);
+    if (!bench_run(step, &bench, error))
+        return false;
+    if (timing->timed_ns > 0 && !step_rehearsal_fields(step))
+        step_note(step, "Timed commands took %s; set-up, oracles and teardown %s (%.2fx).",
+                  format_duration((double)timing->timed_ns).text, format_duration((double)timing->untimed_ns).text,
+                  (double)timing->untimed_ns / (double)timing->timed_ns);
+    return true;
 }
 
 static bool time_vcs(Step *step, GError **error)
 {
-    g_auto(Timing) timing = { .ground.timeout_ns = json_int(step_fields(step), "run_timeout"),
-                              .operations = g_ptr_array_new(),
-                              .tools = g_array_new(false, true, sizeof(Tool)) };
-    if (!read_fixture(&timing, step_input(step, "repo"), error))
-        return fail_prefix(error, "the input 'repo'");
-    g_autoptr(Json) facts = describe_fixture(&timing, step_input(step, "stats"), error);
-    return facts && (timing.ground.launcher = launcher_new(error)) && find_tools(&timing, step, error) &&
-           measure(&timing, step, facts, error);
+    g_auto(Timing) timing = { .operations = g_ptr_array_new() };
+    json_each (operation, json_get(step_fields(step), "operations"))
+        g_ptr_array_add(timing.operations, (void *)operation);
+    if (!lineup_init(&timing.lineup, step, json_int(step_fields(step), "run_timeout"), error))
+        return false;
+    g_autoptr(Json) facts = describe_fixture(&timing.lineup, step_input(step, "stats"), error);
+    return facts && make_ready(&timing, step, error) && measure(&timing, step, facts, error);
 }
 
 int main(int argc, char **argv)
 {
-    return worker_main((const WorkerEntry[]){ { &kind_time_vcs, time_vcs }, { 0 } }, argc, argv);
+    return worker_main((const WorkerEntry[]){ { &kind_time_vcs, time_vcs }, { &kind_ingest_vcs, ingest_vcs }, { 0 } },
+                       argc, argv);
 }

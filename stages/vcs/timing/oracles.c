@@ -1,109 +1,19 @@
 #include "stages/vcs/timing/oracles.h"
 
 #include "engine/base/files.h"
-#include "stages/vcs/time_vcs.h"
 #include "stages/vcs/timing/git_store.h"
 #include "stages/vcs/timing/parsers.h"
+#include "stages/vcs/timing/trial.h"
 #include "stages/vcs/timing/worktree.h"
 
 enum {
-    MAX_OUTPUT_BYTES = 1 << 30,
     RECENT_COMMITS = 20,
+    MAX_CONFLICT_BYTES = 1 << 30,
 };
-
-typedef enum {
-    READ_OUTPUT = 1,
-    READ_WORKTREE = 2,
-    READ_STORE = 4,
-} Reader;
 
 static const char *const reader_names[] = {
     NULL, "output", "worktree", "output+worktree", "store", "output+store", "worktree+store", "output+worktree+store",
 };
-
-/* One run before its oracle. */
-typedef struct {
-    const Site *site;
-    const Facts *facts;
-    const char *parser;
-    const char *mark;
-    unsigned readers; /* those that have been used */
-    git_repository *stores[PLACE_COUNT];
-} Trial;
-
-static char *read_output(Trial *trial, size_t *out_size, GError **error)
-{
-    trial->readers |= READ_OUTPUT;
-    return file_read(trial->site->output_path, MAX_OUTPUT_BYTES, out_size, error);
-}
-
-static GPtrArray *read_items(Trial *trial, GError **error)
-{
-    size_t size = 0;
-    g_autofree char *text = read_output(trial, &size, error);
-    return text ? parse_output(trial->parser, text, size, error) : NULL;
-}
-
-static bool expect_count(Trial *trial, int64_t expected, GError **error)
-{
-    g_autoptr(GPtrArray) items = read_items(trial, error);
-    return items && (items->len == expected || fail(error, "expected %s, but the output has %u",
-                                                    format_plural(expected, "line").text, items->len));
-}
-
-/* In any order; sorts `expected`. */
-static bool expect_items(Trial *trial, GPtrArray *expected, GError **error)
-{
-    g_autoptr(GPtrArray) items = read_items(trial, error);
-    if (!items)
-        return false;
-    names_sort(items);
-    names_sort(expected);
-    for (guint i = 0; i < MAX(items->len, expected->len); i++) {
-        int order = i == items->len ? 1 : i == expected->len ? -1 : strcmp(items->pdata[i], expected->pdata[i]);
-        if (order < 0)
-            return fail(error, "the output should not list '%.200s'", (const char *)items->pdata[i]);
-        if (order > 0)
-            return fail(error, "the output lacks '%s'", (const char *)expected->pdata[i]);
-    }
-    return true;
-}
-
-/* The output lists the paths that `edits` changes. */
-static bool expect_paths(Trial *trial, Edits edits, GError **error)
-{
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    for (int set = 0; set < SET_COUNT; set++)
-        for (guint i = 0; edits.marks[set] && i < trial->facts->sets[set]->len; i++)
-            g_ptr_array_add(paths, ((TrackedFile *)trial->facts->sets[set]->pdata[i])->path);
-    return expect_items(trial, paths, error);
-}
-
-static bool expect_files(Trial *trial, Edits edits, GError **error)
-{
-    trial->readers |= READ_WORKTREE;
-    return worktree_check_edits(trial->facts, trial->site->values[PLACE_WORKSPACE], &edits, error);
-}
-
-static git_commit *read_tip(Trial *trial, Placeholder place, const char *branch, GError **error)
-{
-    trial->readers |= READ_STORE;
-    g_autofree char *path = site_store_path(trial->site, place);
-    if (!trial->stores[place] && !(trial->stores[place] = git_store_open(path, error)))
-        return NULL;
-    return git_store_tip(trial->stores[place], branch, error);
-}
-
-/* The temporary branch ends in a commit with those edits and that many parents. */
-static bool expect_commit(Trial *trial, Placeholder place, Edits edits, unsigned parents, GError **error)
-{
-    g_autoptr(git_commit) tip = read_tip(trial, place, TMP_BRANCH, error);
-    if (!tip || !git_store_check_edits(tip, trial->facts, &edits, error))
-        return false;
-    return git_commit_parentcount(tip) == parents ||
-           fail(error, "expected a commit with %s, but it has %u", format_plural(parents, "parent").text,
-                git_commit_parentcount(tip));
-}
 
 static bool check_full_checkout(Trial *trial, GError **error)
 {
@@ -137,24 +47,43 @@ static bool check_pushed(Trial *trial, GError **error)
     return expect_commit(trial, PLACE_SERVER, (Edits){ { [SET_MODIFIED] = trial->mark } }, 1, error);
 }
 
+static bool check_pushed_to_peer(Trial *trial, GError **error)
+{
+    return expect_files(trial, PLACE_PEER, (Edits){ { [SET_MODIFIED] = trial->mark } }, error);
+}
+
+static bool check_pulled_files(Trial *trial, GError **error)
+{
+    return expect_files(trial, PLACE_WORKSPACE, (Edits){ { [SET_MODIFIED] = trial->mark } }, error);
+}
+
+static Edits edits_of_both(const Trial *trial)
+{
+    return (Edits){ { [SET_MODIFIED] = trial->mark, [SET_SIDE] = trial->mark } };
+}
+
+static bool check_merged_files(Trial *trial, GError **error)
+{
+    return expect_files(trial, PLACE_WORKSPACE, edits_of_both(trial), error);
+}
+
 static bool check_fast_forwarded(Trial *trial, GError **error)
 {
-    if (!expect_files(trial, (Edits){ { [SET_MODIFIED] = trial->mark } }, error))
+    if (!check_pulled_files(trial, error))
         return false;
-    g_autoptr(git_commit) local = read_tip(trial, PLACE_WORKSPACE, TMP_BRANCH, error);
-    g_autoptr(git_commit) remote = local ? read_tip(trial, PLACE_SERVER, TMP_BRANCH, error) : NULL;
-    return remote && (git_oid_equal(git_commit_id(local), git_commit_id(remote)) ||
-                      fail(error, "the workspace's branch is not at the server's commit"));
+    g_autofree char *local = read_tip_id(trial, PLACE_WORKSPACE, trial->facts->tmp, error);
+    g_autofree char *remote = local ? read_tip_id(trial, PLACE_SERVER, trial->facts->tmp, error) : NULL;
+    return remote && (text_is(local, remote) || fail(error, "the workspace's branch is not at the server's commit"));
 }
 
 static bool expect_merge(Trial *trial, Edits edits, GError **error)
 {
-    return expect_files(trial, edits, error) && expect_commit(trial, PLACE_WORKSPACE, edits, 2, error);
+    return expect_files(trial, PLACE_WORKSPACE, edits, error) && expect_commit(trial, PLACE_WORKSPACE, edits, 2, error);
 }
 
 static bool check_pulled_merge(Trial *trial, GError **error)
 {
-    return expect_merge(trial, (Edits){ { [SET_MODIFIED] = trial->mark, [SET_SIDE] = trial->mark } }, error);
+    return expect_merge(trial, edits_of_both(trial), error);
 }
 
 static bool check_merged(Trial *trial, GError **error)
@@ -165,12 +94,12 @@ static bool check_merged(Trial *trial, GError **error)
 
 static bool check_on_main(Trial *trial, GError **error)
 {
-    return expect_files(trial, (Edits){ 0 }, error);
+    return expect_files(trial, PLACE_WORKSPACE, (Edits){ 0 }, error);
 }
 
 static bool check_on_side(Trial *trial, GError **error)
 {
-    return expect_files(trial, (Edits){ { [SET_SIDE] = PREPARED_MARK } }, error);
+    return expect_files(trial, PLACE_WORKSPACE, (Edits){ { [SET_SIDE] = PREPARED_MARK } }, error);
 }
 
 static bool check_clean_preview(Trial *trial, GError **error)
@@ -190,7 +119,7 @@ static bool check_conflict_markers(Trial *trial, GError **error)
     for (guint i = 0; i < files->len; i++) {
         const TrackedFile *file = files->pdata[i];
         g_autofree char *path = g_build_filename(trial->site->values[PLACE_WORKSPACE], file->path, NULL);
-        g_autofree char *text = file_read(path, MAX_OUTPUT_BYTES, NULL, NULL);
+        g_autofree char *text = file_read(path, MAX_CONFLICT_BYTES, NULL, NULL);
         /* Both sides changed the first line. */
         if (!text || !g_str_has_prefix(text, "<<<<<<<"))
             return fail(error, "the file '%s' does not start with a conflict marker", file->path);
@@ -198,29 +127,81 @@ static bool check_conflict_markers(Trial *trial, GError **error)
     return true;
 }
 
-static bool check_all_commits(Trial *trial, GError **error)
+/* With any other parser, only the number of items can be checked. */
+static bool has_ids(const Trial *trial)
 {
-    return expect_count(trial, trial->facts->commits, error);
+    return text_is(trial->parser, "commit-ids");
 }
 
+static bool expect_commits(Trial *trial, GHashTable *commits, GError **error)
+{
+    g_autoptr(GPtrArray) items = read_items(trial, error);
+    g_autoptr(GPtrArray) expected = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, commits);
+    for (void *id; g_hash_table_iter_next(&iterator, &id, NULL);)
+        g_ptr_array_add(expected, id);
+    return items && expect_length(items, expected->len, error) &&
+           (!has_ids(trial) || expect_same(items, expected, error));
+}
+
+static bool check_all_commits(Trial *trial, GError **error)
+{
+    return expect_commits(trial, trial->facts->history.parents, error);
+}
+
+/* Tools order branches of a history differently, but each lists a commit only after a child of it. */
 static bool check_twenty_commits(Trial *trial, GError **error)
 {
-    return expect_count(trial, MIN(trial->facts->commits, RECENT_COMMITS), error);
+    GHashTable *parents = trial->facts->history.parents;
+    g_autoptr(GPtrArray) items = read_items(trial, error);
+    if (!items || !expect_length(items, MIN(g_hash_table_size(parents), RECENT_COMMITS), error))
+        return false;
+    g_autoptr(GString) reached = g_string_new(git_oid_tostr_s(&trial->facts->tip));
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; has_ids(trial) && i < items->len; i++) {
+        char *id = items->pdata[i];
+        if (!g_hash_table_contains(parents, id) || !strstr(reached->str, id) || !g_hash_table_add(seen, id))
+            return fail(error, "'%.200s' is not the next of the latest commits", id);
+        g_string_append_printf(reached, " %s", (const char *)g_hash_table_lookup(parents, id));
+    }
+    return true;
 }
 
 static bool check_hot_commits(Trial *trial, GError **error)
 {
-    return expect_count(trial, trial->facts->hot_commits, error);
+    return expect_commits(trial, trial->facts->history.hot_commits, error);
+}
+
+/* For a tool that does not simplify history as git does. */
+static bool check_hot_commits_if_plain(Trial *trial, GError **error)
+{
+    if (trial->facts->history.hot_is_plain)
+        return check_hot_commits(trial, error);
+    return check_hot_commits(trial, NULL) ||
+           fail_unreadable(error, "the log differs from git's, as it may after merges, removals or changes of mode");
 }
 
 static bool check_hot_lines(Trial *trial, GError **error)
 {
     size_t size;
     const char *text = g_bytes_get_data(trial->facts->hot->text, &size);
-    int64_t lines = 0;
-    for (size_t i = 0; i < size; i++)
-        lines += text[i] == '\n' || i == size - 1;
-    return expect_count(trial, lines, error);
+    g_autoptr(GPtrArray) lines = parse_output(NULL, text, size, NULL);
+    g_autoptr(GPtrArray) items = read_items(trial, error);
+    if (!items || !expect_length(items, lines->len, error))
+        return false;
+    for (guint i = 0; i < lines->len; i++)
+        if (!g_str_has_suffix(items->pdata[i], lines->pdata[i]))
+            return fail(error, "line %u of the output does not end with that line of '%s'", i + 1,
+                        trial->facts->hot->path);
+    return true;
+}
+
+static bool check_hot_copy(Trial *trial, GError **error)
+{
+    trial->readers |= READ_WORKTREE;
+    TrackedFile copy = { .path = (char *)place_names[PLACE_SCRATCH] };
+    return worktree_check_file(trial->site->values[PLACE_ARM], &copy, trial->facts->hot->text, error);
 }
 
 static bool check_hot_bytes(Trial *trial, GError **error)
@@ -234,28 +215,47 @@ static bool check_hot_bytes(Trial *trial, GError **error)
 
 static bool check_new_branch(Trial *trial, GError **error)
 {
-    g_autoptr(git_commit) tip = read_tip(trial, PLACE_WORKSPACE, TMP_BRANCH, error);
-    return tip && (git_oid_equal(git_commit_id(tip), &trial->facts->tip) ||
-                   fail(error, "the new branch is not at the commit of '%s'", trial->facts->main));
+    const Facts *facts = trial->facts;
+    g_autofree char *tip = read_tip_id(trial, PLACE_WORKSPACE, facts->tmp, error);
+    if (!tip)
+        return false;
+    /* An import has ids of its own. */
+    g_autofree char *main = trial->site->tool->import ? read_tip_id(trial, PLACE_SERVER, facts->main, error)
+                                                      : g_strdup(git_oid_tostr_s(&facts->tip));
+    return main && (text_is(tip, main) || fail(error, "the new branch is not at the commit of '%s'", facts->main));
+}
+
+static GPtrArray *list_branches(const Facts *facts)
+{
+    GPtrArray *names = g_ptr_array_new();
+    g_ptr_array_extend(names, facts->branches, NULL, NULL);
+    g_ptr_array_add(names, facts->side);
+    g_ptr_array_add(names, facts->base);
+    g_ptr_array_add(names, facts->rival);
+    return names;
 }
 
 static bool check_all_branches(Trial *trial, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_ptr_array_extend(names, trial->facts->branches, NULL, NULL);
-    g_ptr_array_add(names, SIDE_BRANCH);
-    g_ptr_array_add(names, BASE_BRANCH);
-    g_ptr_array_add(names, RIVAL_BRANCH);
-    return expect_items(trial, names, error);
+    g_autoptr(GPtrArray) names = list_branches(trial->facts);
+    g_autoptr(GPtrArray) items = read_items(trial, error);
+    return items && expect_same(items, names, error);
+}
+
+/* For a tool in which a branch of its own naming stands for the main one, which it may list too. */
+static bool check_branch_count(Trial *trial, GError **error)
+{
+    g_autoptr(GPtrArray) names = list_branches(trial->facts);
+    g_autoptr(GPtrArray) items = read_items(trial, error);
+    return items && expect_length(items, names->len + names_contain(items, "main"), error);
 }
 
 static bool check_store_intact(Trial *trial, GError **error)
 {
-    const TrackedFile *hot = trial->facts->hot;
-    g_autoptr(git_commit) tip = read_tip(trial, PLACE_SCRATCH, trial->facts->main, error);
     g_autofree char *path = site_store_path(trial->site, PLACE_SCRATCH);
     Digest refs;
-    return tip && git_store_check_file(tip, hot->path, hot->text, error) && git_store_digest_refs(path, &refs, error) &&
+    return expect_committed_file(trial, PLACE_SCRATCH, trial->facts->main, trial->facts->hot, error) &&
+           git_store_digest_refs(path, &refs, error) &&
            (digest_equal(&refs, &trial->site->refs[PLACE_WORKSPACE]) ||
             fail(error, "HEAD, branches or tags have changed"));
 }
@@ -263,13 +263,13 @@ static bool check_store_intact(Trial *trial, GError **error)
 #define FUNCTION_OF(name, function) function,
 static bool (*const oracles[])(Trial *trial, GError **error) = { VCS_ORACLES(FUNCTION_OF) };
 
-void oracle_judge(const Site *site, const char *oracle, const char *parser, Sample *sample)
+void oracle_judge(Site *site, const char *oracle, const char *parser, Sample *sample)
 {
     if (!oracle) {
         sample->oracle_note = g_strdup("operation_has_no_oracle");
         return;
     }
-    Trial trial = { site, site->ground->facts, parser, site->values[VALUE_RUN] };
+    g_auto(Trial) trial = { site, site->ground->facts, parser, site->values[VALUE_RUN] };
     g_autoptr(GError) error = NULL;
     if (oracles[choice_index(oracle_names, oracle)](&trial, &error)) {
         sample->oracle = ORACLE_PASSED;
@@ -278,6 +278,4 @@ void oracle_judge(const Site *site, const char *oracle, const char *parser, Samp
         sample->oracle_note = g_utf8_make_valid(error->message, -1);
     }
     sample->oracle_reader = reader_names[trial.readers];
-    for (int place = 0; place < PLACE_COUNT; place++)
-        git_repository_free(trial.stores[place]);
 }

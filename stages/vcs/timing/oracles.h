@@ -7,4 +7,4 @@
 
 /* Fills in the sample's oracle members. `oracle` is one of oracle_names, `parser` one of parser_names; each may be
  * NULL. */
-void oracle_judge(const Site *site, const char *oracle, const char *parser, Sample *sample);
+void oracle_judge(Site *site, const char *oracle, const char *parser, Sample *sample);

@@ -235,7 +235,7 @@ static int handle(Connection *connection)
     return 200;
 }
 
-static bool draw_token(DigestHex *out_token, GError **error)
+bool server_draw_token(DigestHex *out_token, GError **error)
 {
     Digest random;
     if (getentropy(random.bytes, sizeof random.bytes) < 0)
@@ -275,8 +275,8 @@ Server *server_new(GError **error)
     g_mutex_init(&server->mutex);
     g_cond_init(&server->idle);
     server->running = g_array_new(false, false, sizeof(pid_t));
-    bool started =
-        draw_token(&server->token, error) && draw_token(&server->secret, error) && start_listening(server, error);
+    bool started = server_draw_token(&server->token, error) && server_draw_token(&server->secret, error) &&
+                   start_listening(server, error);
     return started ? g_steal_pointer(&server) : NULL;
 }
 

@@ -27,6 +27,7 @@ void server_serve(Server *server, const Cgi *cgi);
  * there is a second one for clients that can send it in a header. */
 const char *server_url(const Server *server);
 const char *server_secret(const Server *server);
+bool server_draw_token(DigestHex *out_token, GError **error);
 
 /* Call it when the client has ended. Returns once every CGI program has been waited for; those that do not end by
  * themselves are killed. */

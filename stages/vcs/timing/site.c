@@ -1,17 +1,30 @@
 #include "stages/vcs/timing/site.h"
 
 #include "engine/base/files.h"
-#include "engine/store/tree.h"
+#include "stages/vcs/timing/execution.h"
 #include "stages/vcs/timing/git_store.h"
 #include "stages/vcs/timing/worktree.h"
 
-#include <sys/wait.h>
-
 static const Placeholder places_with_stores[] = { PLACE_WORKSPACE, PLACE_PEER, PLACE_SERVER };
 
-static const char *const *values_of(const Site *site)
+static void set_value(Site *site, Placeholder placeholder, char *taken)
 {
-    return (const char *const *)site->values;
+    g_free(site->values[placeholder]);
+    site->values[placeholder] = taken;
+}
+
+void site_set(Site *site, Placeholder placeholder, const char *value)
+{
+    set_value(site, placeholder, g_strdup(value));
+}
+
+/* As a string of the query languages of jj and hg. */
+static char *quote(const char *text)
+{
+    GString *quoted = g_string_new(text);
+    g_string_replace(quoted, "\\", "\\\\", 0);
+    g_string_replace(quoted, "\"", "\\\"", 0);
+    return g_string_free(g_string_append_c(g_string_prepend_c(quoted, '"'), '"'), false);
 }
 
 static void set_values(Site *site, const char *folder)
@@ -20,19 +33,26 @@ static void set_values(Site *site, const char *folder)
     const char *const texts[PLACEHOLDER_COUNT] = {
         [PLACE_ARM] = folder,
         [VALUE_FIXTURE] = site->ground->fixture,
-        [VALUE_URL] = site->server ? server_url(site->server) : "",
-        [VALUE_SECRET] = site->server ? server_secret(site->server) : "",
+        [VALUE_IMPORT] = site->tool->import,
+        [VALUE_PROGRAM] = site->tool->program,
         [VALUE_MAIN] = facts->main,
-        [VALUE_SIDE] = SIDE_BRANCH,
-        [VALUE_BASE] = BASE_BRANCH,
-        [VALUE_RIVAL] = RIVAL_BRANCH,
-        [VALUE_TMP] = TMP_BRANCH,
+        [VALUE_SIDE] = facts->side,
+        [VALUE_BASE] = facts->base,
+        [VALUE_RIVAL] = facts->rival,
+        [VALUE_TMP] = facts->tmp,
         [VALUE_HOT] = facts->hot->path,
+        [VALUE_IGNORE_RULES] = facts->ignored->len > 0 ? facts->ignore_rules : NULL,
         [VALUE_RUN] = PREPARED_MARK,
     };
     for (int i = 0; i < PLACEHOLDER_COUNT; i++)
-        site->values[i] = i < PLACE_ARM ? g_build_filename(folder, place_names[i], NULL) : g_strdup(texts[i]);
-    site->values[VALUE_HOME] = g_build_filename(folder, "home", NULL);
+        site->values[i] =
+            i < PLACE_ARM ? g_build_filename(folder, place_names[i], NULL) : g_strdup(texts[i] ? texts[i] : "");
+    set_value(site, VALUE_HOME, g_build_filename(folder, "home", NULL));
+    set_value(site, VALUE_EXPORT, g_build_filename(folder, "export", NULL));
+    set_value(site, VALUE_PATHS, g_build_filename(folder, "paths", NULL));
+    set_value(site, VALUE_QUOTED_MAIN, quote(facts->main));
+    set_value(site, VALUE_QUOTED_HOT, quote(facts->hot->path));
+    set_value(site, VALUE_LOG_LIMIT, g_strdup_printf("%u", g_hash_table_size(facts->history.parents) + 1));
     site->output_path = g_build_filename(folder, "output", NULL);
     site->error_path = g_build_filename(folder, "errors", NULL);
 }
@@ -63,19 +83,10 @@ static void set_environment(Site *site)
         set_variable(site, variable->string, script_expand_text(variable->valuestring, values_of(site), NULL));
 }
 
-static char *find_program(const Site *site, const char *word, GError **error)
-{
-    char *path =
-        strchr(word, '/') ? g_strdup(word) : path_find_program(word, g_environ_getenv(site->environment, "PATH"));
-    if (!path)
-        fail(error, "'%s' is not on PATH", word);
-    return path;
-}
-
 static bool attach_cgi(Site *site, const Json *server, GError **error)
 {
     if (!(site->cgi_arguments = script_expand_words(json_get(server, "cgi"), values_of(site), error)) ||
-        !(site->cgi_program = find_program(site, site->cgi_arguments[0], error)))
+        !(site->cgi_program = site_find_program(site, site->cgi_arguments[0], error)))
         return fail_prefix(error, "server");
     server_serve(site->server,
                  &(Cgi){ site->cgi_program, site->cgi_arguments, site->environment, site->values[PLACE_ARM],
@@ -83,155 +94,82 @@ static bool attach_cgi(Site *site, const Json *server, GError **error)
     return true;
 }
 
-Site *site_new(const Ground *ground, const Tool *tool, const char *folder, GError **error)
+/* Even a site that starts no daemon gets an address: a tool that finds none may turn to a public service. */
+static bool choose_address(Site *site, const Json *server, GError **error)
+{
+    DigestHex secret;
+    int port = site->server ? 0 : service_pick_port();
+    if (site->server) {
+        site_set(site, VALUE_URL, server_url(site->server));
+        site_set(site, VALUE_SECRET, server_secret(site->server));
+        return true;
+    }
+    if (port == 0)
+        return fail(error, "no port is free on 127.0.0.1");
+    if (!server_draw_token(&secret, error))
+        return false;
+    site_set(site, VALUE_SECRET, secret.text);
+    set_value(site, VALUE_PORT, g_strdup_printf("%d", port));
+    g_autofree char *path =
+        script_expand_text(json_has(server, "path") ? json_text(server, "path") : "", values_of(site), error);
+    if (path)
+        set_value(site, VALUE_URL, g_strdup_printf("http://127.0.0.1:%d%s%s", port, *path ? "/" : "", path));
+    return path != NULL;
+}
+
+static bool write_home(const Site *site, GError **error)
+{
+    if (!folder_make(site->values[VALUE_HOME], error))
+        return false;
+    json_each (file, json_get(site->tool->subject, "home")) {
+        g_autofree char *path = g_build_filename(site->values[VALUE_HOME], file->string, NULL);
+        g_autofree char *parent = g_path_get_dirname(path);
+        g_autofree char *text = script_expand_text(file->valuestring, values_of(site), error);
+        if (!text || !folder_make(parent, error) || !file_write(path, text, strlen(text), error))
+            return false;
+    }
+    return true;
+}
+
+static bool install(Site *site, GError **error)
+{
+    g_autofree char *copy = g_build_filename(site->values[PLACE_ARM], "installation", NULL);
+    set_value(site, VALUE_PROGRAM, tool_install(site->tool, copy, &site->reloaded, error));
+    return site->values[VALUE_PROGRAM] != NULL;
+}
+
+Site *site_new(const Ground *ground, const Tool *tool, const char *folder, SiteUse use, GError **error)
 {
     g_autoptr(Site) site = g_new(Site, 1);
     *site = (Site){ ground, tool };
     const Json *server = json_get(tool->subject, "server");
+    bool has_cgi = use == SITE_FOR_ARM && json_has(server, "cgi");
     /* The files in it hold the server's tokens. */
-    if (chmod(folder, 0700) < 0) {
+    if (g_mkdir_with_parents(folder, 0700) < 0 || chmod(folder, 0700) < 0) {
         fail_errno(error, "%s", folder);
         return NULL;
     }
-    if (server && !(site->server = server_new(error)))
-        return NULL;
     set_values(site, folder);
-    g_autofree char *copy = g_build_filename(folder, "installation", NULL);
-    if (!(site->values[VALUE_PROGRAM] = tool_install(tool, copy, error)))
+    if ((has_cgi && !(site->server = server_new(error))) || !choose_address(site, server, error) ||
+        (use == SITE_FOR_ARM && !install(site, error)) || !write_home(site, error))
         return NULL;
     set_environment(site);
-    return !server || attach_cgi(site, server, error) ? g_steal_pointer(&site) : NULL;
+    return !has_cgi || attach_cgi(site, server, error) ? g_steal_pointer(&site) : NULL;
 }
 
 void site_free(Site *site)
 {
+    service_stop(&site->daemon);
     g_clear_pointer(&site->server, server_free);
     for (int i = 0; i < PLACEHOLDER_COUNT; i++)
         g_free(site->values[i]);
     g_strfreev(site->environment);
     g_strfreev(site->cgi_arguments);
+    g_free(site->setback);
     g_free(site->cgi_program);
     g_free(site->output_path);
     g_free(site->error_path);
     g_free(site);
-}
-
-void site_name_run(Site *site, const char *name)
-{
-    g_free(site->values[VALUE_RUN]);
-    site->values[VALUE_RUN] = g_strdup(name);
-}
-
-static bool fail_command(const Site *site, const Instruction *command, const Usage *usage, GError **error)
-{
-    g_autofree char *name = g_path_get_basename(command->words[0]);
-    g_autofree char *arguments = g_strjoinv(" ", command->words + 1);
-    g_autofree char *said = file_tail(site->error_path, 3);
-    return fail(error, "`%s%s%s`: %s%s%s%s", name, *arguments ? " " : "", arguments, usage_describe_end(usage).text,
-                command->exit_status ? format_short(", expected exit status %d", command->exit_status).text : "",
-                *said ? ": " : "", said);
-}
-
-static bool run_command(Site *site, const Instruction *command, bool keep_output, Usage *sum, GError **error)
-{
-    g_autofree char *program = find_program(site, command->words[0], error);
-    Launch launch = { program,
-                      command->words,
-                      site->environment,
-                      site->values[command->place],
-                      .output_path = keep_output ? site->output_path : NULL,
-                      .error_path = site->error_path,
-                      .append = true,
-                      .timeout_ns = site->ground->timeout_ns };
-    Usage usage;
-    if (!program || !launcher_run(site->ground->launcher, &launch, &usage, error))
-        return false;
-    if (site->server)
-        server_drain(site->server);
-    if (sum)
-        usage_add(sum, &usage);
-    bool as_expected = !usage.timed_out && WIFEXITED(usage.status) && WEXITSTATUS(usage.status) == command->exit_status;
-    if (!as_expected)
-        fail_command(site, command, &usage, error);
-    /* Keeping an empty file spares the next command the making of one. */
-    struct stat status;
-    if (stat(site->error_path, &status) == 0 && status.st_size > 0)
-        unlink(site->error_path);
-    return as_expected;
-}
-
-/* Else the next command that syncs a file would wait for these pages too. */
-static bool flush(const Site *site, GError **error)
-{
-    g_auto(Fd) folder = open(site->values[PLACE_ARM], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return (folder >= 0 && syncfs(folder) == 0) || fail_errno(error, "flushing the file system");
-}
-
-static char *own_path(const Site *site, const char *folder, const char *word, GError **error)
-{
-    g_autofree char *path = g_canonicalize_filename(word, folder);
-    if (path_is_within(path, site->values[PLACE_ARM]) && !text_is(path, site->values[PLACE_ARM]))
-        return g_steal_pointer(&path);
-    fail(error, "'%s' is not below $arm", word);
-    return NULL;
-}
-
-static bool copy_path(const Site *site, const char *folder, char *const *words, GError **error)
-{
-    g_autofree char *from = g_canonicalize_filename(words[1], folder);
-    g_autofree char *to = own_path(site, folder, words[2], error);
-    g_autofree char *parent = to ? g_path_get_dirname(to) : NULL;
-    g_autoptr(Tree) tree = to ? tree_scan(from, NULL, error) : NULL;
-    return tree && folder_make(parent, error) && tree_copy(tree, to, error) && flush(site, error);
-}
-
-static bool remove_path(const Site *site, const char *folder, const char *word, GError **error)
-{
-    g_autofree char *path = own_path(site, folder, word, error);
-    struct stat status;
-    return path && (lstat(path, &status) < 0 || (worktree_remove(path, error) && flush(site, error)));
-}
-
-static bool write_dirty_sets(const Facts *facts, const char *folder, const char *mark, GError **error)
-{
-    return worktree_write(facts, folder, SET_MODIFIED, mark, error) &&
-           worktree_write(facts, folder, SET_DELETED, mark, error) &&
-           worktree_write(facts, folder, SET_ADDED, mark, error);
-}
-
-static bool run_action(const Site *site, const Instruction *action, GError **error)
-{
-    const Facts *facts = site->ground->facts;
-    const char *folder = site->values[action->place], *run = site->values[VALUE_RUN];
-    switch (action->action) {
-    case ACTION_EDIT: {
-        g_autofree char *mark = g_strjoin(" ", run, action->words[2], NULL);
-        return worktree_write(facts, folder, choice_index(set_names, action->words[1]), mark, error);
-    }
-    case ACTION_COPY:
-        return copy_path(site, folder, action->words, error);
-    case ACTION_REMOVE:
-        return remove_path(site, folder, action->words[1], error);
-    default:
-        return write_dirty_sets(facts, folder, action->action == ACTION_DIRTY ? run : NULL, error);
-    }
-}
-
-bool site_run(Site *site, const Json *script, bool keep_output, Usage *usage, GError **error)
-{
-    g_autoptr(GPtrArray) lines = script_expand(script, json_get(site->tool->subject, "macros"), values_of(site), error);
-    bool fine = lines != NULL;
-    for (guint i = 0; fine && i < lines->len; i++) {
-        const Instruction *line = lines->pdata[i];
-        fine = line->action == ACTION_COMMAND ? run_command(site, line, keep_output, usage, error)
-                                              : run_action(site, line, error);
-    }
-    return fine || fail_prefix(error, "%s", script->string);
-}
-
-bool site_tidy(Site *site, GError **error)
-{
-    return path_remove(site->output_path, error) && remove_path(site, "/", site->values[PLACE_SCRATCH], error);
 }
 
 char *site_store_path(const Site *site, Placeholder place)
@@ -259,35 +197,71 @@ static bool empty_folder(const Site *site, GError **error)
     return true;
 }
 
-static bool write_home(const Site *site, GError **error)
+static void add_path(GString *list, const TrackedFile *file)
 {
-    if (!folder_make(site->values[VALUE_HOME], error))
-        return false;
-    json_each (file, json_get(site->tool->subject, "home")) {
-        g_autofree char *path = g_build_filename(site->values[VALUE_HOME], file->string, NULL);
-        g_autofree char *text = script_expand_text(file->valuestring, values_of(site), error);
-        if (!text || !file_write(path, text, strlen(text), error))
-            return false;
+    g_string_append_printf(list, "./%s%c", file->path, '\0');
+}
+
+static bool write_paths(const Site *site, GError **error)
+{
+    const Facts *facts = site->ground->facts;
+    g_autoptr(GString) list = g_string_new(NULL);
+    add_path(list, facts->hot);
+    for (int set = 0; set < SET_COUNT; set++)
+        for (guint i = 0; i < facts->sets[set]->len; i++)
+            add_path(list, facts->sets[set]->pdata[i]);
+    return file_write(site->values[VALUE_PATHS], list->str, list->len, error);
+}
+
+/* `way` is the subject, or one of its fallbacks. */
+static bool prepare_by(Site *site, const Json *way, GError **error)
+{
+    service_stop(&site->daemon);
+    return empty_folder(site, error) && write_home(site, error) && write_paths(site, error) &&
+           site_run(site, json_get(way, "prepare"), false, NULL, error);
+}
+
+static bool prepare_somehow(Site *site, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    site->fallback = NULL;
+    if (prepare_by(site, site->tool->subject, &cause))
+        return true;
+    json_each (fallback, json_get(site->tool->subject, "fallbacks")) {
+        g_free(site->setback);
+        site->setback = g_strdup(cause->message);
+        g_printerr("%s: falling back, after %s\n", json_text(site->tool->subject, "name"), site->setback);
+        g_clear_error(&cause);
+        site->fallback = fallback;
+        if (prepare_by(site, fallback, &cause))
+            return true;
     }
-    return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 bool site_prepare(Site *site, GError **error)
 {
-    site_name_run(site, PREPARED_MARK);
-    if (!empty_folder(site, error) || !write_home(site, error) ||
-        !site_run(site, json_get(site->tool->subject, "prepare"), false, NULL, error))
+    const Facts *facts = site->ground->facts;
+    site_set(site, VALUE_RUN, PREPARED_MARK);
+    if (!prepare_somehow(site, error))
         return false;
+    for (guint i = 0; i < facts->branches->len; i++) {
+        site_set(site, VALUE_BRANCH, facts->branches->pdata[i]);
+        if (!text_is(facts->branches->pdata[i], facts->main) &&
+            !site_run(site, json_get(site->tool->subject, "each_branch"), false, NULL, error))
+            return false;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(places_with_stores); i++)
         site->refs[places_with_stores[i]] = digest_refs(site, places_with_stores[i]);
-    return true;
+    return worktree_furnish(facts, site->values[PLACE_WORKSPACE], error);
 }
 
 bool site_settle(Site *site, GError **error)
 {
     worktree_age(site->ground->facts, site->values[PLACE_WORKSPACE]);
     worktree_age(site->ground->facts, site->values[PLACE_PEER]);
-    return site_run(site, json_get(site->tool->subject, "settle"), false, NULL, error) && flush(site, error);
+    return site_run(site, json_get(site->tool->subject, "settle"), false, NULL, error) && site_flush(site, error);
 }
 
 bool site_is_as_prepared(const Site *site)

@@ -2,24 +2,23 @@
 #pragma once
 
 #include "engine/step.h"
-#include "stages/measure/launch.h"
 
 typedef struct {
     const Json *subject; /* the bound entry */
     const char *program; /* NULL if there is none, and then so is the rest */
     const char *input;   /* the step's input that holds the program, or NULL */
     const char *helpers; /* their folder, from the program's; or NULL */
-    char *version;       /* the first line that it prints when asked, or NULL */
     Json *facts;         /* for its rows */
+    Json *answers;       /* probe.h */
+    char *import;        /* the fixture in its own format, or NULL */
+    char *fault;         /* why it could not be imported, or NULL */
 } Tool;
 
-bool tool_init(Tool *tool, Step *step, const Json *subject, Launcher *launcher, GError **error);
+bool tool_init(Tool *tool, Step *step, const Json *subject, GError **error);
 void tool_clear(Tool *tool);
 
-/* Why it cannot carry out the operation, or NULL. */
-const char *tool_skip_reason(const Tool *tool, const Json *operation);
-
-/* The program for one arm: within a copy at `copy` of the input that holds it, or else where it is. */
-char *tool_install(const Tool *tool, const char *copy, GError **error);
+/* The program for one arm: within a copy at `copy` of the input that holds it, or else where it is. `out_reloaded`
+ * says whether its programs were seen to leave the page cache before they were read again. */
+char *tool_install(const Tool *tool, const char *copy, bool *out_reloaded, GError **error);
 /* `relative`, from the folder in which `program` really lies. */
 char *tool_path_beside(const char *program, const char *relative);

@@ -3,15 +3,11 @@
 #include "engine/base/files.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
+#include "stages/vcs/timing/blobs.h"
 
 #include <errno.h>
-#include <openssl/evp.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD, EVP_MD_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 
 enum {
-    READ_BYTES = 64 * 1024,
     /* More than there are cores: where freed blocks are discarded, removal mostly waits for the disk. */
     REMOVAL_THREADS = 16,
     REMOVAL_DEPTH = 3,
@@ -36,11 +32,37 @@ bool worktree_write(const Facts *facts, const char *folder, PathSet set, const c
 {
     for (guint i = 0; i < facts->sets[set]->len; i++) {
         const TrackedFile *file = facts->sets[set]->pdata[i];
+        if (set == SET_BINARIES && !file->text)
+            return fail(error, "binaries cannot be edited before `prepare` has ended");
         g_autofree char *path = g_build_filename(folder, file->path, NULL);
         g_autoptr(GBytes) text = edited_text(file, set, mark);
-        if (!replace_file(path, text, file->mode == GIT_FILEMODE_BLOB_EXECUTABLE ? 0777 : 0666, error))
+        mode_t mode = file->mode == GIT_FILEMODE_BLOB_EXECUTABLE ? 0777 : 0666;
+        if (set == SET_BINARIES ? !binary_write(folder, file, text, error) : !replace_file(path, text, mode, error))
             return false;
     }
+    return true;
+}
+
+bool worktree_furnish(const Facts *facts, const char *folder, GError **error)
+{
+    g_autoptr(GBytes) text = g_bytes_new_take(g_strnfill(facts->ignored_bytes, '\n'), facts->ignored_bytes);
+    for (guint i = 0; i < facts->ignored->len; i++) {
+        g_autofree char *path = g_build_filename(folder, facts->ignored->pdata[i], NULL);
+        if (!replace_file(path, text, 0666, error))
+            return false;
+    }
+    for (guint i = 0; i < facts->sets[SET_BINARIES]->len; i++)
+        if (!binary_learn(folder, facts->sets[SET_BINARIES]->pdata[i], facts->random_binaries, error))
+            return false;
+    return true;
+}
+
+bool worktree_check_ignored(const Facts *facts, const char *folder, GError **error)
+{
+    g_auto(Fd) root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    for (guint i = 0; i < facts->ignored->len; i++)
+        if (faccessat(root, facts->ignored->pdata[i], F_OK, 0) < 0)
+            return fail(error, "the ignored file '%s' was removed", (const char *)facts->ignored->pdata[i]);
     return true;
 }
 
@@ -85,7 +107,7 @@ bool worktree_remove(const char *folder, GError **error)
     return path_remove(folder, error);
 }
 
-static bool check_file(const char *folder, const TrackedFile *file, GBytes *expected, GError **error)
+bool worktree_check_file(const char *folder, const TrackedFile *file, GBytes *expected, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, file->path, NULL);
     if (!expected)
@@ -101,7 +123,8 @@ bool worktree_check_edits(const Facts *facts, const char *folder, const Edits *e
     for (int set = 0; set < SET_COUNT; set++) {
         for (guint i = 0; i < facts->sets[set]->len; i++) {
             g_autoptr(GBytes) expected = edited_text(facts->sets[set]->pdata[i], set, edits->marks[set]);
-            if (!check_file(folder, facts->sets[set]->pdata[i], expected, error))
+            if (!(set == SET_BINARIES ? binary_check_start : worktree_check_file)(folder, facts->sets[set]->pdata[i],
+                                                                                  expected, error))
                 return false;
         }
     }
@@ -112,40 +135,8 @@ typedef struct {
     const Facts *facts;
     int root;
     const char *metadata;
-    const EVP_MD *sha1;
     size_t found; /* entries other than folders */
 } Checkout;
-
-static void start_blob(EVP_MD_CTX *hasher, const EVP_MD *sha1, int64_t size)
-{
-    ShortText header = format_short("blob %" G_GINT64_FORMAT, size);
-    EVP_DigestInit_ex(hasher, sha1, NULL);
-    EVP_DigestUpdate(hasher, header.text, strlen(header.text) + 1);
-}
-
-/* With libcrypto, which is four times as fast as libgit2 at this. Fails if the file is absent or of another mode. */
-static bool hash_file(const Checkout *checkout, const TrackedFile *file, git_oid *out_id)
-{
-    g_autoptr(EVP_MD_CTX) hasher = EVP_MD_CTX_new();
-    char bytes[READ_BYTES];
-    ssize_t got;
-    if (file->mode == GIT_FILEMODE_LINK) {
-        if ((got = readlinkat(checkout->root, file->path, bytes, sizeof bytes)) < 0)
-            return false;
-        start_blob(hasher, checkout->sha1, got);
-        EVP_DigestUpdate(hasher, bytes, (size_t)got);
-        return EVP_DigestFinal_ex(hasher, out_id->id, NULL);
-    }
-    g_auto(Fd) fd = openat(checkout->root, file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-        ((status.st_mode & S_IXUSR) != 0) != (file->mode == GIT_FILEMODE_BLOB_EXECUTABLE))
-        return false;
-    start_blob(hasher, checkout->sha1, status.st_size);
-    for (off_t left = status.st_size; left > 0 && (got = read(fd, bytes, sizeof bytes)) > 0; left -= got)
-        EVP_DigestUpdate(hasher, bytes, (size_t)got);
-    return EVP_DigestFinal_ex(hasher, out_id->id, NULL);
-}
 
 static size_t count_files(int parent, const char *name, const char *left_out)
 {
@@ -168,7 +159,7 @@ static bool check_part(size_t index, void *data, GError **error)
     }
     const TrackedFile *file = checkout->facts->files->pdata[index - 1];
     git_oid id;
-    return (hash_file(checkout, file, &id) && git_oid_equal(&id, &file->id)) ||
+    return (blob_id_of_file(checkout->root, file, NULL, &id) && git_oid_equal(&id, &file->id)) ||
            fail(error, "the file '%s' is missing, or differs from that of '%s'", file->path, checkout->facts->main);
 }
 
@@ -177,8 +168,7 @@ bool worktree_check_whole(const Facts *facts, const char *folder, const char *me
     g_auto(Fd) root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root < 0)
         return fail_errno(error, "opening the checkout");
-    g_autoptr(EVP_MD) sha1 = EVP_MD_fetch(NULL, "SHA1", NULL);
-    Checkout checkout = { facts, root, metadata, sha1 };
+    Checkout checkout = { facts, root, metadata };
     return parallel_for(facts->files->len + 1, parallel_cores(), check_part, &checkout, error) &&
            (checkout.found == facts->files->len ||
             fail(error, "the checkout has %zu files, but '%s' has %u", checkout.found, facts->main, facts->files->len));

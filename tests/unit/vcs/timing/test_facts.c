@@ -38,10 +38,11 @@ static void make_history(const char *folder, GRand *random, int files)
 
 static void check_sets(const Facts *facts, int files)
 {
-    static const guint wanted[SET_COUNT] = { 10, 10, 10, 3, 2, 3 };
+    static const guint wanted[SET_COUNT] = { 10, 10, 10, 3, 2, [SET_ADDED] = 3 };
     g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
     for (int set = 0; set < SET_COUNT; set++) {
-        assert_in_range(facts->sets[set]->len, files >= 35 ? wanted[set] : set != SET_DELETED, wanted[set]);
+        assert_in_range(facts->sets[set]->len, files >= 35 ? wanted[set] : set != SET_DELETED && wanted[set],
+                        wanted[set]);
         for (guint i = 0; i < facts->sets[set]->len; i++)
             assert_true(g_hash_table_add(paths, ((TrackedFile *)facts->sets[set]->pdata[i])->path));
     }
@@ -57,11 +58,11 @@ static void counts_agree_with_git_and_sets_are_disjoint(void **state)
         g_autoptr(Facts) facts = facts_read(folder, NULL, NULL);
         assert_non_null(facts);
         g_autofree char *log = g_strdup_printf("git log --oneline main -- %s | wc -l", facts->hot->path);
-        assert_int_equal(facts->hot_commits, shell_number(folder, log));
+        assert_int_equal(g_hash_table_size(facts->history.hot_commits), shell_number(folder, log));
         assert_int_equal(facts->hot->touches,
                          shell_number(folder, "git log --min-parents=1 --max-parents=1 --no-renames --name-only "
                                               "--format= main | sort | uniq -c | sort -n | tail -1"));
-        assert_int_equal(facts->commits, shell_number(folder, "git rev-list --count main"));
+        assert_int_equal(g_hash_table_size(facts->history.parents), shell_number(folder, "git rev-list --count main"));
         assert_int_equal(facts->files->len, sizes[i]);
         check_sets(facts, sizes[i]);
         assert_true(path_remove(folder, NULL));
