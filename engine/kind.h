@@ -39,7 +39,8 @@ typedef struct {
     const char *id;
     const Kind *kind;
     const Json *axes;
-    const Json *files; /* the path of each output by name; for a judge, also of those that a rehearsal gave it */
+    const Json *files;    /* the path of each output by name; for a judge, also of those that a rehearsal gave it */
+    const char *mismatch; /* for a judge: what the step itself found wrong, or NULL */
 } Finished;
 
 typedef struct {

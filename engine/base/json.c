@@ -169,7 +169,7 @@ static void compare(Comparison *comparison, const Json *left, const Json *right)
         compare_objects(comparison, left, right);
     else if (left && right && cJSON_IsArray(left) && cJSON_IsArray(right))
         compare_arrays(comparison, left, right);
-    else if (!left || !right || !same_leaf(left, right, comparison->tolerance))
+    else if (left && right ? !same_leaf(left, right, comparison->tolerance) : left != right)
         comparison->report(comparison->path->str, left, right, comparison->data);
 }
 

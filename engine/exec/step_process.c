@@ -171,7 +171,8 @@ static void find_judged(Step *step, const Registry *registry)
             g_autofree char *input = g_strconcat(json_text(judged, "id"), ".", name->valuestring, NULL);
             json_add_text(files, name->valuestring, g_hash_table_lookup(paths, input));
         }
-        Finished finished = { json_text(judged, "id"), job_kind(registry, judged), json_get(judged, "axes"), files };
+        Finished finished = { json_text(judged, "id"), job_kind(registry, judged), json_get(judged, "axes"), files,
+                              json_text(judged, "mismatch") };
         g_array_append_val(step->judged, finished);
     }
 }

@@ -57,10 +57,11 @@ static void add_names(Json *object, const Task *task, const Kind *kind)
     json_add(object, "axes", task_axes(task));
 }
 
-static void add_judged(Json *list, const Task *task)
+static void add_judged(const Run *run, Json *list, const Task *task)
 {
     Json *judged = json_add_object(list, NULL);
     add_names(judged, task, task->step->kind);
+    json_add_text(judged, "mismatch", run_outcome(run, task)->mismatched ? run_outcome(run, task)->message : NULL);
     Json *files = json_add_array(judged, "files");
     for (guint i = 0; i < task->recipe->outputs->len; i++)
         json_add_text(files, NULL, task_output(task, i)->name);
@@ -69,7 +70,7 @@ static void add_judged(Json *list, const Task *task)
             json_add_text(files, NULL, task_link(task, i)->name);
 }
 
-static void add_recipe(Json *job, const Task *task)
+static void add_recipe(const Run *run, Json *job, const Task *task)
 {
     const PlanStep *step = task->step;
     const Kind *kind = step->target ? step->target->kind : step->kind;
@@ -91,14 +92,14 @@ static void add_recipe(Json *job, const Task *task)
     for (guint i = 0; i < step->judges->len; i++) {
         const PlanStep *other = step->judges->pdata[i];
         for (guint j = 0; j < other->tasks->len; j++)
-            add_judged(judged, other->tasks->pdata[j]);
+            add_judged(run, judged, other->tasks->pdata[j]);
     }
 }
 
 Json *job_new(const Run *run, const Task *task, const Json *programs, int threads, GError **error)
 {
     g_autoptr(Json) job = cJSON_CreateObject();
-    add_recipe(job, task);
+    add_recipe(run, job, task);
     json_add_int(job, "threads", threads);
     if (run_resolved(run, task))
         json_add_copy(job, "resolved", run_resolved(run, task));

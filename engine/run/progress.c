@@ -123,7 +123,7 @@ static void append_detail(GString *text, const char *label, const char *lines)
 static void append_failure(GString *text, const Run *run, const Task *task)
 {
     for (const Field *field = task->step->kind->fields; field && field->name; field++)
-        if (field->type == FIELD_COMMAND && json_has(task->recipe->fields, field->name))
+        if (field->type == FIELD_COMMAND && field->required && json_has(task->recipe->fields, field->name))
             append_detail(text, "command", json_text(task->recipe->fields, field->name));
     g_autoptr(Json) variables = job_variables(task);
     g_autoptr(GString) assignments = g_string_new(NULL);

@@ -47,8 +47,7 @@ static inline void look_up(BenchRun *run, size_t (*search)(const int *, size_t, 
 {
     Table *table = run->state;
     int count = (int)run->argument;
-    BENCH_LOOP(run)
-    {
+    BENCH_LOOP (run) {
         BENCH_HIDE(count); /* or the compiler could search once, before the loop */
         table->found = search(table->keys, (size_t)count, count);
         BENCH_CLOBBER();
@@ -94,8 +93,7 @@ static void write_file(BenchRun *run)
 static void read_file(BenchRun *run)
 {
     Reader *reader = run->state;
-    BENCH_LOOP(run)
-    {
+    BENCH_LOOP (run) {
         reader->chunks_read += fread(reader->chunk, CHUNK_BYTES, 1, reader->file);
     }
 }

@@ -4,6 +4,10 @@
 #include "engine/plan/words.h"
 #include "engine/store/tree.h"
 
+enum {
+    LEAST_SHARED_BYTES = 32 << 20,
+};
+
 Place arm_folder_common_place(const Step *step)
 {
     const char *caller = step_caller_folder(step);
@@ -57,34 +61,62 @@ GPtrArray *arm_folder_program_inputs(const Step *step, const char *const *comman
     return inputs;
 }
 
-static bool add_input(const Step *step, const char *folder, const char *name, bool holds_program, GPtrArray *programs,
-                      GError **error)
+bool arm_input_changed(ArmInput *input)
 {
-    g_autofree char *shared = shared_folder(name);
-    g_autofree char *own = g_build_filename(folder, "in", name, NULL);
-    /* A gather is that folder itself, and find or du would stop at a link. */
-    if (!holds_program && !text_is(step_input(step, name), shared))
-        return symlink(shared, own) == 0 || fail_errno(error, "linking '%s'", own);
-    g_autoptr(Tree) tree = tree_scan(shared, NULL, error);
-    list_programs(holds_program ? tree : NULL, own, programs);
-    return tree && tree_copy(tree, own, error);
+    g_autoptr(Tree) tree = tree_scan(input->path, NULL, NULL);
+    Digest before = input->fingerprint;
+    input->fingerprint = tree ? tree_fingerprint(tree) : (Digest){ 0 };
+    return !digest_equal(&before, &input->fingerprint);
 }
 
-bool arm_folder_make(const Step *step, const char *folder, const GPtrArray *program_inputs, Place *place,
-                     GPtrArray *programs, GError **error)
+static void arm_input_clear(void *data)
+{
+    ArmInput *input = data;
+    g_free(input->name);
+    g_free(input->path);
+}
+
+static bool add_input(const Step *step, ArmInput *input, bool holds_program, GPtrArray *programs, GError **error)
+{
+    g_autofree char *original = shared_folder(input->name);
+    g_autoptr(Tree) tree = tree_scan(original, NULL, error);
+    if (!tree)
+        return false;
+    /* A gather is that folder itself, and find or du would stop at a link. */
+    input->shared =
+        !holds_program && tree->size_bytes >= LEAST_SHARED_BYTES && !text_is(step_input(step, input->name), original);
+    list_programs(holds_program ? tree : NULL, input->path, programs);
+    bool made = input->shared ? symlink(original, input->path) == 0 || fail_errno(error, "linking '%s'", input->path)
+                              : tree_copy(tree, input->path, error);
+    arm_input_changed(input);
+    return made;
+}
+
+GArray *arm_folder_make(const Step *step, const char *folder, const GPtrArray *program_inputs, Place *place,
+                        GPtrArray *programs, GError **error)
 {
     static const char *const parts[][2] = { { "in" }, { "home", "HOME" }, { "tmp", "TMPDIR" }, { "work" } };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         g_free(place->folder);
         place->folder = g_build_filename(folder, parts[i][0], NULL);
         if (!folder_make(place->folder, error))
-            return false;
+            return NULL;
         if (parts[i][1] && !json_has(step_variables(step), parts[i][1]))
             place->environment = g_environ_setenv(place->environment, parts[i][1], place->folder, true);
     }
-    g_autoptr(Json) inputs = step_input_digests(step);
-    json_each (input, inputs)
-        if (!add_input(step, folder, input->string, names_contain(program_inputs, input->string), programs, error))
-            return false;
-    return true;
+    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(ArmInput));
+    g_array_set_clear_func(inputs, arm_input_clear);
+    g_autoptr(Json) names = step_input_digests(step);
+    json_each (name, names) {
+        ArmInput input = { g_strdup(name->string), g_build_filename(folder, "in", name->string, NULL) };
+        bool added = add_input(step, &input, names_contain(program_inputs, input.name), programs, error);
+        g_array_append_val(inputs, input);
+        if (!added)
+            return NULL;
+    }
+    /* Or the kernel would write the copies out half a minute later, during some run. */
+    g_auto(Fd) here = inputs->len > 0 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (here >= 0)
+        syncfs(here);
+    return g_steal_pointer(&inputs);
 }

@@ -47,7 +47,22 @@ static void add_design(Json *header, const Step *step, const Bench *bench)
     for (size_t i = 0; i < STANDARD_METRICS; i++)
         metric_add(metrics, &standard_metrics[i]);
     json_add_all(metrics, bench->metrics);
+    json_add_bool(header, "baseline_per_cell", bench->baseline_per_cell);
     json_add_copy(header, "judge", json_get(fields, "judge"));
+}
+
+static Digest digest_of_recipe(const Step *step)
+{
+    const Field about_rounds[] = { BENCH_FIELDS, { 0 } };
+    g_autoptr(Json) recipe = cJSON_CreateObject();
+    Json *fields = json_add_object(recipe, "fields"), *variables = json_add_object(recipe, "variables");
+    json_each (field, step_fields(step))
+        if (!field_find(about_rounds, field->string))
+            json_add_copy(fields, field->string, field);
+    json_each (variable, step_variables(step))
+        if (!text_is(variable->string, "PATH") && !g_str_has_prefix(variable->valuestring, "../out/"))
+            json_add_copy(variables, variable->string, variable);
+    return json_hash(recipe);
 }
 
 static Json *header_new(const Step *step, const Bench *bench)
@@ -60,7 +75,8 @@ static Json *header_new(const Step *step, const Bench *bench)
     json_add(header, "host", host_describe());
     json_add(header, "inputs", step_input_digests(step));
     json_add(header, "programs", step_program_digests(step));
-    Digest calibration;
+    Digest recipe = digest_of_recipe(step), calibration;
+    json_add_digest(header, "recipe_sha256", &recipe);
     bool calibrated =
         step_input(step, CALIBRATION_ROWS) && digest_of_file(step_input(step, CALIBRATION_ROWS), &calibration, NULL);
     json_add_text(header, "calibration_rows_sha256", calibrated ? digest_hex(&calibration).text : NULL);

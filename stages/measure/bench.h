@@ -57,7 +57,9 @@ typedef struct {
     /* Optional; copied onto every row. A calibration holds only for the same "fixture_spec_sha256" and
      * "fixture_manifest_sha256" among them, and the same inputs. */
     const Json *facts;
-    const Json *metrics; /* optional: an array (metric_add) of those that it gives besides the standard ones */
+    const Json *metrics;    /* optional: an array (metric_add) of those that it gives besides the standard ones */
+    bool baseline_per_cell; /* cells have subjects of their own, and the first that is not skipped is the baseline */
+    int64_t lone_rounds;    /* optional: enough for a cell in which nothing is compared, if fewer than the first look */
     void *data;
 
     /* Optional. Why the subject cannot run the cell, or NULL. A subject that can run none gets no arms. */

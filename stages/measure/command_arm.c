@@ -63,9 +63,12 @@ static void choose_output(const CommandBench *bench, const char *folder, Command
 static bool make_places(const CommandBench *bench, const Arm *arm, CommandArm *state, GError **error)
 {
     state->place = place_copy(&bench->place);
-    if (!step_caller_folder(bench->step) && !arm_folder_make(bench->step, arm->folder, state->subject->program_inputs,
-                                                             &state->place, state->programs, error))
-        return false;
+    if (!step_caller_folder(bench->step)) {
+        state->inputs = arm_folder_make(bench->step, arm->folder, state->subject->program_inputs, &state->place,
+                                        state->programs, error);
+        if (!state->inputs)
+            return false;
+    }
     if (json_has(state->subject->fields, "service")) {
         int port = service_pick_port();
         if (port == 0)
@@ -83,9 +86,8 @@ static bool make_places(const CommandBench *bench, const Arm *arm, CommandArm *s
 
 static void reload_programs(CommandArm *arm)
 {
-    if (arm->programs->len == 0 && !arm->invocation.in_shell)
-        g_ptr_array_add(arm->programs, g_strdup(arm->invocation.program));
-    arm->reloaded = arm->programs->len > 0 && arm->programs->len <= MAX_RELOADED_PROGRAMS;
+    invocation_list_programs(&arm->invocation, &arm->place, arm->programs);
+    arm->reloaded = arm->programs->len <= MAX_RELOADED_PROGRAMS;
     for (guint i = 0; i < MIN(arm->programs->len, MAX_RELOADED_PROGRAMS); i++)
         arm->reloaded &= page_cache_reload(arm->programs->pdata[i]);
 }
@@ -123,6 +125,7 @@ void command_arm_close(void *data, Arm *arm)
     place_clear(&state->place);
     place_clear(&state->hook_place);
     invocation_clear(&state->invocation);
+    g_clear_pointer(&state->inputs, g_array_unref);
     g_ptr_array_unref(state->programs);
     g_free(state->output_path);
     g_free(state->error_path);

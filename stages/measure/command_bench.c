@@ -120,6 +120,7 @@ bool time_command_run(Step *step, GError **error)
     reported_add_metrics(bench->reported, setting.metrics);
     counting_add_metrics(bench->counting, setting.metrics);
     json_add_copy(setting.facts, "cpus", json_get(fields, "cpus"));
+    json_add_copy(setting.facts, "page_cache_files", json_get(fields, "page_cache_files"));
     json_add_copy(setting.facts, "counters", json_get(fields, "counters"));
 
     Bench description = {

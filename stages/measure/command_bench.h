@@ -18,6 +18,7 @@ typedef struct {
     CommandSubject *subject;
     Place place;      /* of its timed runs */
     Place hook_place; /* the same with $subject and $stdout, which would make the arms' environments differ in size */
+    GArray *inputs;   /* ArmInput; NULL in the caller's folder */
     Invocation invocation;
     Service service;
     char *output_path, *error_path, *hook_log;

@@ -1,5 +1,6 @@
 /* One run of an arm of time/command; see command_bench.h. */
 #include "engine/base/files.h"
+#include "stages/measure/arm_folder.h"
 #include "stages/measure/command_bench.h"
 #include "stages/measure/page_cache.h"
 
@@ -67,6 +68,7 @@ static char *execute(CommandBench *bench, CommandArm *arm, const size_t *pass, S
     launch.input_path = input_path;
     launch.output_path = arm->output_path;
     launch.error_path = arm->error_path;
+    launch.ends_group = true;
     launch.timeout_ns = json_int(bench->fields, "run_timeout");
 
     Usage *usage = pass ? &unused.usage : &sample->usage;
@@ -92,16 +94,48 @@ static void check(const CommandBench *bench, const CommandArm *arm, Sample *samp
     sample->oracle_reader = "check";
 }
 
+static void note_oddities(const CommandBench *bench, const CommandArm *arm, Sample *sample)
+{
+    sample_stamp(sample, "program_reloaded", arm->reloaded ? "yes" : "no");
+    if (sample->usage.max_rss_bytes <= launcher_memory_floor(bench->timed_launcher))
+        sample_stamp(sample, "max_rss", "at most");
+    if (sample->usage.left_processes)
+        sample_note(sample, "Runs left processes behind, whose time is not counted; those got a second to end.");
+    g_autofree char *exit_note =
+        g_strdup_printf("Runs ended with %s, which was accepted.", usage_describe_end(&sample->usage).text);
+    if (sample->usage.status != 0)
+        sample_note(sample, exit_note);
+}
+
+/* `round` 0 also sees what `setup` did. */
+static bool check_inputs(const CommandArm *arm, int64_t round, Sample *sample, GError **error)
+{
+    bool restores = json_has(arm->subject->fields, "prepare");
+    for (guint i = 0; arm->inputs && i < arm->inputs->len; i++) {
+        ArmInput *input = &g_array_index(arm->inputs, ArmInput, i);
+        if ((restores && !input->shared) || !arm_input_changed(input))
+            continue;
+        if (input->shared)
+            return fail(error,
+                        "the input '%s' was changed, but it is so large that all arms share it; work on a copy that "
+                        "'setup' or 'prepare' makes",
+                        input->name);
+        g_autofree char *note = g_strdup_printf(
+            "Runs changed their own copy of the input '%s', and no 'prepare' restores it.", input->name);
+        if (round > 0)
+            sample_note(sample, note);
+    }
+    return true;
+}
+
 bool command_run(void *data, Arm *arm, size_t cell, int64_t round, Sample *sample, GError **error)
 {
     CommandBench *bench = data;
     CommandArm *state = arm->state;
     if ((sample->error = execute(bench, state, NULL, sample)))
-        return true;
+        return check_inputs(state, round, sample, error);
     counting_take_usage(bench->counting, &sample->usage, sample);
-    sample_stamp(sample, "program_reloaded", state->reloaded ? "yes" : "no");
-    if (sample->usage.max_rss_bytes <= launcher_memory_floor(bench->timed_launcher))
-        sample_stamp(sample, "max_rss", "at most");
+    note_oddities(bench, state, sample);
     reported_read(bench->reported, state->output_path, state->error_path, sample);
     check(bench, state, sample);
 
@@ -110,5 +144,5 @@ bool command_run(void *data, Arm *arm, size_t cell, int64_t round, Sample *sampl
         sample->error = execute(bench, state, &pass, sample);
         check(bench, state, sample);
     }
-    return true;
+    return check_inputs(state, round, sample, error);
 }

@@ -103,7 +103,8 @@ static bool take_values(Entrant *entrant, Series *series, const Json *row, const
             g_array_append_val((GArray *)series->columns->pdata[i], value);
         if (reason && !json_has(entrant->absent, name))
             json_add_text(entrant->absent, name, reason);
-        if (lists(json_get(row, "estimated"), name))
+        bool is_bound = i == METRIC_MAX_RSS && json_has(json_get(row, "stamps"), name);
+        if (is_bound || lists(json_get(row, "estimated"), name))
             set_member(entrant->estimated, name, (int)metrics->len);
     }
     return true;

@@ -67,6 +67,8 @@ static void judge_calibrated_run(const Measurement *run, const Calibration *cali
         json_add_text(reasons, NULL, "The run was made after another calibration.");
     if (!text_is(json_text(calibrated, "kind"), json_text(running, "kind")))
         json_add_text(reasons, NULL, "The calibration is of another kind of step.");
+    if (!text_is(json_text(calibrated, "recipe_sha256"), json_text(running, "recipe_sha256")))
+        json_add_text(reasons, NULL, "The calibration is of a step with other fields, vars or environment.");
     compare_hosts(json_get(calibrated, "host"), json_get(running, "host"), reasons);
     compare_fixtures(json_get(calibrated, "facts"), json_get(running, "facts"), reasons);
     compare_members(json_get(calibrated, "inputs"), json_get(running, "inputs"), "input", reasons);

@@ -6,6 +6,7 @@
 #include "stages/measure/function_grid.h"
 #include "stages/measure/function_sample.h"
 #include "stages/measure/page_cache.h"
+#include "stages/measure/statistics.h"
 #include "stages/stages.h"
 
 #include <inttypes.h>
@@ -138,9 +139,6 @@ static bool run_case(void *data, Arm *arm, size_t cell, int64_t round, Sample *s
     };
     function_sample_describe(&subject, sample);
     sample_stamp(sample, "program_reloaded", state->reloaded ? "yes" : "no");
-    if (function_grid_lacks_baseline(session->grid, cell))
-        sample_note(sample, "This cell lacks the step's baseline, so nothing in it is compared. Select it with "
-                            "'cases' in a step of its own.");
     sample->usage = reply.usage;
     sample->error = g_steal_pointer(&reply.problem);
     if (reply.report)
@@ -198,6 +196,9 @@ static bool measure(const FunctionHost *host, const FunctionGrid *grid, GError *
         .subject_count = grid->subjects->len,
         .facts = facts,
         .metrics = metrics,
+        .baseline_per_cell = grid->compares_variants,
+        /* Each round is already the median of many samples; this many give an interval and a floor. */
+        .lone_rounds = (int64_t)stats_least_count(STATS_ALPHA) + 2,
         .data = &(Session){ host, grid, loops, windows, json_length(loop_counters) > 0, metric_names, doubts },
         .skip_reason = skip_reason,
         .open_arm = open_arm,

@@ -100,6 +100,7 @@ bool function_grid_init(FunctionGrid *grid, const GPtrArray *programs, const Jso
 {
     *grid = (FunctionGrid){ g_array_new(false, false, sizeof(BenchCell)),
                             g_array_new(false, false, sizeof(BenchSubject)), g_ptr_array_new() };
+    grid->compares_variants = programs->len == 1;
     json_each (glob, globs)
         if (!check_glob(programs, glob, error))
             return false;
@@ -135,14 +136,6 @@ void function_grid_clear(FunctionGrid *grid)
     g_clear_pointer(&grid->subjects, g_array_unref);
     g_clear_pointer(&grid->programs, g_ptr_array_unref);
     g_clear_pointer(&grid->slots, g_free);
-}
-
-bool function_grid_lacks_baseline(const FunctionGrid *grid, size_t cell)
-{
-    size_t present = 0;
-    for (size_t subject = 0; subject < grid->subjects->len; subject++)
-        present += function_grid_slot(grid, cell, subject)->listed != NULL;
-    return present > 1 && !function_grid_slot(grid, cell, 0)->listed;
 }
 
 /* By the whole catalog, so that a name does not change with the counters that a step selects. */

@@ -19,6 +19,7 @@ typedef struct {
     GPtrArray *programs; /* the FunctionProgram of each subject */
     FunctionSlot *slots;
     bool has_windows, has_loops;
+    bool compares_variants; /* of a single program */
 } FunctionGrid;
 
 /* `globs` (optional) selects cases; each must match one. */
@@ -30,9 +31,6 @@ static inline FunctionSlot *function_grid_slot(const FunctionGrid *grid, size_t 
 {
     return &grid->slots[cell * grid->subjects->len + subject];
 }
-
-/* Whether the cell has subjects to compare, but not the first, which all are compared with. */
-bool function_grid_lacks_baseline(const FunctionGrid *grid, size_t cell);
 
 /* Appends the cases' own metrics to `metrics`, and returns an object with the name that each got there. */
 Json *function_grid_add_metrics(const FunctionGrid *grid, Json *metrics, GError **error);

@@ -63,6 +63,7 @@ typedef struct {
     const Json *require;
     Json *refusals;
     Json *steps;
+    int rechecked;
     int summaries, comparisons; /* that the requirements were applied to */
 } Gate;
 
@@ -108,7 +109,8 @@ static void limit_regression(Gate *gate, const char *id, const Json *comparison)
     bool falls = text_is(json_text(comparison, "better"), "higher");
     double least_loss = falls ? -high : low, most_loss = falls ? -low : high;
     gate->comparisons++;
-    if (most_loss <= limit)
+    bool drowned = text_is(json_text(comparison, "verdict"), "unresolved") && json_number(comparison, "floor") > limit;
+    if (most_loss <= limit && !drowned)
         return;
     g_autofree char *place = cell_phrase(json_text(comparison, "cell"));
     g_autofree char *pair = g_strdup_printf("'%s' against '%s'%s, by %s,", json_text(comparison, "subject"),
@@ -116,6 +118,9 @@ static void limit_regression(Gate *gate, const char *id, const Json *comparison)
     if (isnan(high))
         refuse(gate, id, "%s is unresolved (%s), so nothing shows it within %s", pair, json_text(comparison, "reason"),
                format_percent(limit).text);
+    else if (most_loss <= limit)
+        refuse(gate, id, "%s is unresolved: identical subjects may differ by %s here, which could hide a loss of %s",
+               pair, format_percent(json_number(comparison, "floor")).text, format_percent(limit).text);
     else
         refuse(gate, id, "%s %s: the change is between %+.1f%% and %+.1f%%, and it may be at most %s worse", pair,
                least_loss > limit ? "has regressed" : "is unresolved", low * 100, high * 100,
@@ -145,6 +150,9 @@ static void judge_step(Gate *gate, const Finished *step)
         refuse(gate, step->id, "%s", error->message);
     for (guint i = 0; i < refusals->len; i++)
         refuse(gate, step->id, "%s", (const char *)refusals->pdata[i]);
+    if (step->mismatch && !error && refusals->len == 0)
+        refuse(gate, step->id, "%s", step->mismatch);
+    gate->rechecked += step->kind->recheck != NULL;
 
     Json *entry = json_add_object(gate->steps, NULL);
     json_add_text(entry, "id", step->id);
@@ -160,6 +168,8 @@ Json *gate_judge(const GArray *judged, const Json *require)
     Gate gate = { require, cJSON_CreateArray(), cJSON_CreateArray() };
     for (guint i = 0; i < judged->len; i++)
         judge_step(&gate, &g_array_index(judged, Finished, i));
+    if (gate.rechecked == 0)
+        refuse(&gate, NULL, "there is nothing to judge: none of the steps has raw rows to recompute");
     if (json_has(require, "evidence_class") && gate.summaries == 0)
         refuse(&gate, NULL, "'evidence_class' has nothing to judge: none of the steps is a time step");
     if (json_has(require, "max_regression") && gate.comparisons == 0)

@@ -3,8 +3,12 @@
 #include "engine/base/files.h"
 #include "stages/measure/plain_words.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 enum {
     LOG_TAIL_LINES = 5,
+    SHELL_SIGNAL_BASE = 128,
 };
 
 void place_clear(Place *place)
@@ -71,6 +75,20 @@ Invocation invocation_of(const char *command, const Place *place, bool may_be_di
     return (Invocation){ bash ? bash : g_strdup("/bin/bash"), g_strdupv(arguments), .in_shell = true };
 }
 
+void invocation_list_programs(const Invocation *invocation, const Place *place, GPtrArray *programs)
+{
+    const char *script = invocation->arguments[g_strv_length(invocation->arguments) - 1];
+    g_auto(GStrv) words = invocation->in_shell ? g_strsplit_set(script, " \t\n|&;()<>`'\"", -1)
+                                               : g_strdupv((char *[]){ invocation->program, NULL });
+    for (char **word = words; *word; word++) {
+        g_autofree char *found = **word ? find_program(*word, place) : NULL;
+        g_autofree char *path = found ? g_canonicalize_filename(found, NULL) : NULL;
+        if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR) && access(path, X_OK) == 0 &&
+            !names_contain(programs, path))
+            g_ptr_array_add(programs, g_steal_pointer(&path));
+    }
+}
+
 Launch invocation_launch(const Invocation *invocation, const Place *place)
 {
     return (Launch){ invocation->program, invocation->arguments, place->environment, place->folder };
@@ -79,8 +97,10 @@ Launch invocation_launch(const Invocation *invocation, const Place *place)
 char *invocation_describe_failure(const char *what, const Usage *usage, const char *log_path)
 {
     g_autofree char *tail = file_tail(log_path, LOG_TAIL_LINES);
-    return g_strconcat(what ? what : "", what ? ": " : "", usage_describe_end(usage).text, *tail ? ": " : "", tail,
-                       NULL);
+    bool broke_pipe = usage->status == W_EXITCODE(SHELL_SIGNAL_BASE + SIGPIPE, 0);
+    return g_strconcat(what ? what : "", what ? ": " : "", usage_describe_end(usage).text,
+                       broke_pipe ? " (a pipe's writer was cut off, as by head, and bash runs with pipefail)" : "",
+                       *tail ? ": " : "", tail, NULL);
 }
 
 char *invocation_run_hook(Launcher *launcher, const char *what, const char *command, const Place *place, Launch streams)

@@ -29,6 +29,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Invocation, invocation_clear)
 
 /* Without a shell if `may_be_direct`, the command is plain words, and the first is a path or on PATH. */
 Invocation invocation_of(const char *command, const Place *place, bool may_be_direct);
+/* Adds the owned path of each program that it names, if that is new to `programs`; but not the shell's. */
+void invocation_list_programs(const Invocation *invocation, const Place *place, GPtrArray *programs);
 /* It borrows from both. The caller adds streams and a time limit. */
 Launch invocation_launch(const Invocation *invocation, const Place *place);
 /* "WHAT: exit status 1: the end of the log". `what` may be NULL. */

@@ -6,6 +6,7 @@
 #include "engine/base/process.h"
 #include "stages/measure/launcher/protocol.h"
 
+#include <errno.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -70,7 +71,7 @@ bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GE
 {
     const char *fixed[LAUNCH_FIXED_TEXTS + 1] = { launch->program, launch->folder, or_nothing(launch->input_path),
                                                   or_nothing(launch->output_path), or_nothing(launch->error_path) };
-    LaunchRequest request = { launch->timeout_ns, .append = launch->append };
+    LaunchRequest request = { launch->timeout_ns, .append = launch->append, .ends_group = launch->ends_group };
     g_autoptr(GString) message = g_string_set_size(g_string_new(NULL), sizeof request);
     append_texts(message, (char *const *)fixed);
     request.argument_count = append_texts(message, launch->arguments);
@@ -83,12 +84,14 @@ bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GE
         TEMP_FAILURE_RETRY(recv(launcher->channel, &reply, sizeof reply, MSG_WAITALL)) != sizeof reply)
         return fail(error, "the launcher ended while running '%s'", launch->program);
     if (reply.cause)
-        return fail(error, "cannot %s '%s': %s", reply.faulty_text == LAUNCH_PROGRAM ? "run" : "open",
-                    fixed[reply.faulty_text], g_strerror(reply.cause));
+        return fail(error, "cannot %s '%s': %s%s", reply.faulty_text == LAUNCH_PROGRAM ? "run" : "open",
+                    fixed[reply.faulty_text], g_strerror(reply.cause),
+                    reply.cause == ENOEXEC ? "; a script needs a first line such as #!/bin/sh" : "");
     *out_usage = usage_from(&reply.resources);
     out_usage->wall_ns = reply.wall_ns;
     out_usage->status = reply.status;
     out_usage->timed_out = reply.timed_out;
+    out_usage->left_processes = reply.left_processes;
     return true;
 }
 

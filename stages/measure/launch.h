@@ -15,6 +15,7 @@ typedef struct {
     /* Files for its standard streams, opened before the clock starts; NULL is /dev/null. */
     const char *input_path, *output_path, *error_path;
     bool append;        /* to the output and error files, instead of emptying them */
+    bool ends_group;    /* what it leaves in its process group gets a second to end, untimed, and is then killed */
     int64_t timeout_ns; /* then its process group is killed; 0 for none */
 } Launch;
 
@@ -27,6 +28,7 @@ typedef struct {
     int64_t read_bytes, written_bytes; /* from and to storage, not the page cache */
     int status;                        /* as wait() gives it */
     bool timed_out;
+    bool left_processes; /* only known with ends_group */
 } Usage;
 
 /* One Launcher belongs to one thread. */

@@ -213,13 +213,24 @@ Measurement *measurement_read(const char *path, GError **error)
     return whole ? g_steal_pointer(&measurement) : NULL;
 }
 
+size_t measurement_baseline(const Measurement *measurement, size_t cell)
+{
+    size_t subject = 0;
+    while (subject + 1 < measurement->subjects->len && measurement_entrant(measurement, cell, subject)->skip_reason &&
+           json_bool(measurement->header, "baseline_per_cell"))
+        subject++;
+    return subject;
+}
+
 size_t measurement_comparisons(const Measurement *measurement)
 {
     size_t count = 0;
-    for (size_t cell = 0; cell < measurement->cells->len; cell++)
-        for (size_t subject = 1; subject < measurement->subjects->len; subject++)
-            count += !measurement_entrant(measurement, cell, 0)->skip_reason &&
+    for (size_t cell = 0; cell < measurement->cells->len; cell++) {
+        size_t baseline = measurement_baseline(measurement, cell);
+        for (size_t subject = baseline + 1; subject < measurement->subjects->len; subject++)
+            count += !measurement_entrant(measurement, cell, baseline)->skip_reason &&
                      !measurement_entrant(measurement, cell, subject)->skip_reason;
+    }
     return count * measurement->judged->len;
 }
 
@@ -250,7 +261,7 @@ static const char *find_obstacle(const Entrant *entrant, size_t metric, const Js
 
 Comparison measurement_compare(const Measurement *measurement, size_t cell, size_t subject, size_t metric, double level)
 {
-    const Entrant *baseline = measurement_entrant(measurement, cell, 0);
+    const Entrant *baseline = measurement_entrant(measurement, cell, measurement_baseline(measurement, cell));
     const Entrant *other = measurement_entrant(measurement, cell, subject);
     const Json *described = measurement->metrics->pdata[metric];
     const char *obstacle = find_obstacle(baseline, metric, described);

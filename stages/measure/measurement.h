@@ -48,6 +48,8 @@ static inline const char *name_at(const GPtrArray *cells_or_subjects, size_t ind
 /* NULL if there is no such cell or subject. */
 const Entrant *measurement_find(const Measurement *measurement, const char *cell, const char *subject);
 
+/* The subject with which the later ones are compared in this cell. */
+size_t measurement_baseline(const Measurement *measurement, size_t cell);
 /* The comparisons that the summary will hold, which is known before the first run. */
 size_t measurement_comparisons(const Measurement *measurement);
 /* The error level of each of their intervals. */

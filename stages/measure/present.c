@@ -143,11 +143,15 @@ static void add_comparisons(const Page *page)
     const Json *first = json_first(json_get(page->summary, "comparisons"));
     if (!first)
         return;
-    bool names_metrics = false;
-    for (const Json *comparison = first; comparison; comparison = comparison->next)
+    bool names_metrics = false, names_baselines = false;
+    for (const Json *comparison = first; comparison; comparison = comparison->next) {
         names_metrics |= !text_is(json_text(comparison, "metric"), "wall");
-    view_paragraph(page->view, "Against %s:", json_text(first, "baseline"));
+        names_baselines |= !text_is(json_text(comparison, "baseline"), json_text(first, "baseline"));
+    }
+    if (!names_baselines)
+        view_paragraph(page->view, "Against %s:", json_text(first, "baseline"));
     Block *table = page_start_table(page);
+    table_text_column(table, "against");
     table_text_column(table, "metric");
     table_number_column(table, "ratio");
     table_text_column(table, "interval");
@@ -156,6 +160,7 @@ static void add_comparisons(const Page *page)
     for (const Json *comparison = first; comparison; comparison = comparison->next) {
         g_autofree char *verdict = wording_verdict(comparison, json_bool(page->summary, "claim_eligible"));
         page_start_row(page, table, comparison);
+        table_cell(table, names_baselines ? json_text(comparison, "baseline") : NULL);
         table_cell(table, names_metrics ? json_text(comparison, "metric") : NULL);
         table_cell(table, wording_ratio(comparison).text);
         table_cell(table, wording_interval(comparison).text);
@@ -178,6 +183,34 @@ G_GNUC_PRINTF(3, 4) static void remark(Json *remarks, const char *place, const c
     json_add_text(places ? places : json_add_array(remarks, text), NULL, place);
 }
 
+static char *join_places(const Json *group)
+{
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    json_each (place, group)
+        g_ptr_array_add(places, place->valuestring);
+    return names_join(places, ", ");
+}
+
+static void remark_on_absences(const Json *cell, const char *place, Json *remarks)
+{
+    g_autoptr(Json) by_reason = cJSON_CreateObject();
+    json_each (figure, json_get(cell, "metrics"))
+        if (json_has(figure, "reason") && !text_is(json_text(figure, "reason"), SUMMARY_NOT_REPORTED))
+            remark(by_reason, figure->string, "not measured%s: %s.", json_has(figure, "median") ? " in every run" : "",
+                   json_text(figure, "reason"));
+    json_each (group, by_reason) {
+        g_autofree char *names = join_places(group);
+        remark(remarks, place, "%s %s %s", names, json_length(group) > 1 ? "were" : "was", group->string);
+    }
+}
+
+/* Counts and labels differ from cell to cell; the summary has them. */
+static bool is_about_method(const char *key, const char *value)
+{
+    return !g_ascii_isdigit(*value) && !g_str_has_prefix(key, "label.") && !strstr(key, "resident") &&
+           !text_is(key, "max_rss");
+}
+
 static void remark_on_cell(const Page *page, const Json *cell, Json *remarks, Json *stamps)
 {
     g_autofree char *place = g_strconcat(page->names_cells ? json_text(cell, "cell") : "",
@@ -185,26 +218,20 @@ static void remark_on_cell(const Page *page, const Json *cell, Json *remarks, Js
                                          page->names_subjects ? json_text(cell, "subject") : "", NULL);
     json_each (note, json_get(cell, "notes"))
         remark(remarks, place, "%s", note->valuestring);
-    json_each (figure, json_get(cell, "metrics"))
-        if (json_has(figure, "reason"))
-            remark(remarks, place, "%s was not measured%s: %s.", figure->string,
-                   json_has(figure, "median") ? " in every run" : "", json_text(figure, "reason"));
+    remark_on_absences(cell, place, remarks);
     if (json_has(cell, "oracle_note") && !json_has(cell, "oracle_ok"))
         remark(remarks, place, "The oracle could not read the result: %s.", json_text(cell, "oracle_note"));
     json_each (stamp, json_get(cell, "stamps"))
         json_each (value, stamp)
-            if (!strstr(stamp->string, "resident") && !text_is(stamp->string, "max_rss"))
+            if (is_about_method(stamp->string, value->valuestring))
                 remark(stamps, place, "%s %s", stamp->string, value->valuestring);
 }
 
 static void add_remarks(View *view, const Json *remarks, int places_in_all, const char *everywhere)
 {
     json_each (group, remarks) {
-        g_autoptr(GPtrArray) places = g_ptr_array_new();
-        json_each (place, group)
-            g_ptr_array_add(places, place->valuestring);
-        g_autofree char *list = names_join(places, ", ");
-        if ((int)places->len == places_in_all)
+        g_autofree char *list = join_places(group);
+        if (json_length(group) == places_in_all)
             view_item(view, "%s%s", group->string, everywhere);
         else
             view_item(view, "%s (%s)", group->string, list);
@@ -232,7 +259,7 @@ static void add_notes(const Page *page)
     int measured = 0;
     bool borrows_floors = false;
     json_each (cell, page->cells) {
-        if (json_has(cell, "skip_reason"))
+        if (json_has(cell, "skip_reason") && !json_bool(page->summary, "baseline_per_cell"))
             remark(skips, json_text(cell, "cell"), "%s was skipped: %s", json_text(cell, "subject"),
                    json_text(cell, "skip_reason"));
         remark_on_cell(page, cell, remarks, stamps);

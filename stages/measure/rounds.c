@@ -4,6 +4,7 @@
 #include "engine/base/files.h"
 
 #include <inttypes.h>
+#include <sys/wait.h>
 
 #define PROGRESS_PAUSE_NS (500 * NS_PER_MS)
 
@@ -93,6 +94,8 @@ static bool run_once(const Rounds *rounds, Arm *arm, size_t cell, int64_t turn, 
     json_add_text(row, "arm", arm->name);
     json_add_bool(row, "warmup", turn < rounds->warmup);
     json_add_int(row, "round", round_of(rounds, turn));
+    if (WIFEXITED(sample.usage.status) && sample.usage.wall_ns > 0)
+        json_add_int(row, "exit_code", WEXITSTATUS(sample.usage.status));
     sample_fill_row(&sample, row);
     return recorder_add(rounds->recorder, row, error);
 }
@@ -122,7 +125,8 @@ static bool run_round(const Rounds *rounds, size_t cell, int64_t turn, GError **
 static bool is_decided(const Rounds *rounds, size_t cell)
 {
     const Measurement *measurement = rounds->measurement;
-    for (size_t subject = 1; subject < rounds->bench->subject_count; subject++) {
+    for (size_t subject = measurement_baseline(measurement, cell) + 1; subject < rounds->bench->subject_count;
+         subject++) {
         for (guint i = 0; i < measurement->judged->len; i++) {
             Comparison comparison = measurement_compare(measurement, cell, subject,
                                                         g_array_index(measurement->judged, size_t, i), rounds->level);
@@ -133,6 +137,14 @@ static bool is_decided(const Rounds *rounds, size_t cell)
     return true;
 }
 
+static bool compares(const Rounds *rounds, size_t cell)
+{
+    size_t entrants = 0;
+    for (size_t subject = 0; subject < rounds->bench->subject_count; subject++)
+        entrants += !measurement_entrant(rounds->measurement, cell, subject)->skip_reason;
+    return entrants > 1;
+}
+
 /* Verdicts are looked at only at the declared looks: testing after every round would find false differences. */
 static bool is_finished(const Rounds *rounds, size_t cell, int64_t done, int64_t spent_ns)
 {
@@ -141,6 +153,8 @@ static bool is_finished(const Rounds *rounds, size_t cell, int64_t done, int64_t
         anyone_left |= entrant_is_sound(measurement_entrant(rounds->measurement, cell, subject));
     if (!anyone_left || rounds->runs > 0)
         return !anyone_left || done >= rounds->runs;
+    if (rounds->bench->lone_rounds > 0 && done >= rounds->bench->lone_rounds && !compares(rounds, cell))
+        return true;
     if (done < rounds->least_rounds)
         return false;
     return done >= STATS_LAST_LOOK || spent_ns >= rounds->budget_ns ||

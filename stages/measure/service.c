@@ -12,6 +12,7 @@
 
 enum {
     POLL_US = 10000,
+    LOG_TAIL_LINES = 5,
 };
 
 const Field service_fields[] = {
@@ -98,9 +99,11 @@ char *service_start(Service *service, const Json *fields, const Place *place, La
         char *death = service_check(service);
         if (death || !problem)
             return death;
-        if (monotonic_ns() >= deadline_ns)
-            return g_strdup_printf("the service was not ready within %s: %s", format_duration((double)limit_ns).text,
-                                   problem);
+        if (monotonic_ns() < deadline_ns)
+            continue;
+        g_autofree char *tail = file_tail(log_path, LOG_TAIL_LINES);
+        return g_strdup_printf("the service was not ready within %s: %s%s%s", format_duration((double)limit_ns).text,
+                               problem, *tail ? "; it printed: " : "", tail);
     }
 }
 

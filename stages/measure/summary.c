@@ -85,7 +85,7 @@ static void add_metrics(Json *cell, const Measurement *run, const Entrant *entra
         json_add_number(figure, "max", spread_of(values).most);
         json_add_int(figure, "runs", (int64_t)values.count);
         json_add_bool(figure, "estimated", json_has(entrant->estimated, name));
-        json_add_text(figure, "reason", reason || values.count > 0 ? reason : "no run reported it");
+        json_add_text(figure, "reason", reason || values.count > 0 ? reason : SUMMARY_NOT_REPORTED);
     }
 }
 
@@ -130,14 +130,16 @@ static void add_cell(Json *cells, const Measurement *run, Backing backing, size_
 static void add_comparison(Json *comparisons, const Measurement *run, size_t cell, size_t subject, size_t metric,
                            double level)
 {
-    const Entrant *baseline = measurement_entrant(run, cell, 0), *other = measurement_entrant(run, cell, subject);
+    size_t first_subject = measurement_baseline(run, cell);
+    const Entrant *baseline = measurement_entrant(run, cell, first_subject),
+                  *other = measurement_entrant(run, cell, subject);
     if (baseline->skip_reason || other->skip_reason)
         return;
     Comparison result = measurement_compare(run, cell, subject, metric, level);
     Json *entry = json_add_object(comparisons, NULL);
     json_add_text(entry, "cell", name_at(run->cells, cell));
     json_add_text(entry, "subject", name_at(run->subjects, subject));
-    json_add_text(entry, "baseline", name_at(run->subjects, 0));
+    json_add_text(entry, "baseline", name_at(run->subjects, first_subject));
     json_add_text(entry, "metric", name_at(run->metrics, metric));
     json_add_text(entry, "better", json_text(run->metrics->pdata[metric], "better"));
     json_add_number(entry, "ratio", exp(result.log_ratio.median));
@@ -181,13 +183,14 @@ Json *summary_derive(const Measurement *run, Backing backing)
         json_add_text(notes, NULL, warning);
     json_add_digest(summary, "rows_sha256", &run->digest);
     json_add_number(summary, "level", level);
+    json_add_bool(summary, "baseline_per_cell", json_bool(run->header, "baseline_per_cell"));
     for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
         json_add_copy(summary, copied[i], json_get(run->header, copied[i]));
 
     Json *cells = json_add_array(summary, "cells"), *comparisons = json_add_array(summary, "comparisons");
     for (size_t cell = 0; cell < run->cells->len; cell++) {
         add_cell(cells, run, backing, cell, level);
-        for (size_t subject = 1; subject < run->subjects->len; subject++)
+        for (size_t subject = measurement_baseline(run, cell) + 1; subject < run->subjects->len; subject++)
             for (guint i = 0; i < run->judged->len; i++)
                 add_comparison(comparisons, run, cell, subject, g_array_index(run->judged, size_t, i), level);
     }

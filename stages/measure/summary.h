@@ -3,6 +3,9 @@
 
 #include "stages/measure/evidence.h"
 
+/* The reason of a metric that belongs to other cells. */
+#define SUMMARY_NOT_REPORTED "no run reported it"
+
 extern const Document summary_document;
 
 Json *summary_derive(const Measurement *run, Backing backing);

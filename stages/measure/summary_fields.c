@@ -81,6 +81,8 @@ static const Field summary_fields[] = {
     { "rows_sha256", FIELD_DIGEST, "The raw rows from which all else here follows.", .required = true },
     { "seed", FIELD_INT, "Decided the order within each round.", .required = true },
     { "level", FIELD_NUMBER, "The error level of each comparison's interval.", .required = true },
+    { "baseline_per_cell", FIELD_BOOL, "Whether cells have subjects, and so baselines, of their own.",
+      .required = true },
     { "host", FIELD_OBJECT, "Where it was measured.", .required = true, .fields = host_fields },
     { "facts", FIELD_MAP, "What the kind says of the whole step.", .required = true, .element = &anything },
     { "metrics", FIELD_LIST, "What runs were measured by.", .required = true,

@@ -1,6 +1,8 @@
 #include "stages/measure/time_export.h"
 
 #include "engine/base/text.h"
+#include "stages/measure/measurement.h"
+#include "stages/measure/rows.h"
 #include "stages/measure/wording.h"
 
 #define SECOND_NS 1e9
@@ -27,16 +29,31 @@ static Values values_named(const Measurement *rows, const Entrant *entrant, cons
     return number && entrant_is_sound(entrant) ? series_values(&entrant->own, number - 1) : (Values){ 0 };
 }
 
-static const Json *wall_comparison(const Json *summary, const char *subject)
+static const Json *first_comparison(const Json *summary, const char *subject)
 {
     json_each (comparison, json_get(summary, "comparisons"))
-        if (text_is(json_text(comparison, "subject"), subject) && text_is(json_text(comparison, "metric"), "wall"))
+        if (text_is(json_text(comparison, "subject"), subject))
             return comparison;
     return NULL;
 }
 
-Json *time_export_json(const Json *summary, const Measurement *rows, const Json *parameters)
+static bool add_exit_code(const Json *row, void *by_subject, GError **error)
 {
+    const char *arm = json_text(row, "arm");
+    Json *codes = arm && !json_bool(row, "warmup") ? (Json *)json_get(by_subject, arm) : NULL;
+    if (codes)
+        json_add_copy(codes, NULL, json_get(row, "exit_code"));
+    return true;
+}
+
+Json *time_export_json(const Json *summary, const char *rows_path, const Json *parameters, GError **error)
+{
+    g_autoptr(Json) exit_codes = cJSON_CreateObject();
+    json_each (subject, parameters)
+        json_add_array(exit_codes, subject->string);
+    g_autoptr(Measurement) rows = measurement_read(rows_path, error);
+    if (!rows || !rows_read(rows_path, add_exit_code, exit_codes, error))
+        return NULL;
     Json *exported = cJSON_Duplicate(summary, true), *results = json_add_array(exported, "results");
     json_each (cell, json_get(summary, "cells")) {
         const char *name = json_text(cell, "subject");
@@ -54,6 +71,7 @@ Json *time_export_json(const Json *summary, const Measurement *rows, const Json 
         Json *times = json_add_array(result, "times");
         for (size_t i = 0; i < wall_ns.count; i++)
             json_add_number(times, NULL, wall_ns.values[i] / SECOND_NS);
+        json_add_copy(result, "exit_codes", json_get(exit_codes, name));
         if (json_first(json_get(parameters, name)))
             json_add_copy(result, "parameters", json_get(parameters, name));
     }
@@ -97,15 +115,16 @@ char *time_export_csv(const Json *exported)
         g_autofree char *title = g_strconcat("parameter_", parameter->string, NULL);
         append_csv_text(text, title);
     }
-    g_string_append(text, "runs,ratio,ratio_low,ratio_high,verdict,claim_eligible\n");
+    g_string_append(text, "runs,metric,ratio,ratio_low,ratio_high,verdict,claim_eligible\n");
     json_each (result, results) {
-        const Json *comparison = wall_comparison(exported, json_text(result, "command"));
+        const Json *comparison = first_comparison(exported, json_text(result, "command"));
         append_csv_text(text, json_text(result, "command"));
         for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
             append_csv_number(text, json_get(result, columns[i]));
         json_each (parameter, json_get(result, "parameters"))
             append_csv_text(text, parameter->valuestring);
         g_string_append_printf(text, "%d,", json_length(json_get(result, "times")));
+        append_csv_text(text, json_text(comparison, "metric"));
         append_csv_number(text, json_get(comparison, "ratio"));
         append_csv_number(text, cJSON_GetArrayItem(json_get(comparison, "ci"), 0));
         append_csv_number(text, cJSON_GetArrayItem(json_get(comparison, "ci"), 1));
@@ -132,13 +151,16 @@ static void append_markdown_code(GString *line, const char *text)
 char *time_export_markdown(const Json *exported)
 {
     static const char *const times[] = { "median_ns", "mean_ns", "min_ns", "max_ns" };
-    GString *text = g_string_new("| Command | Median | Mean | Min | Max | Relative | Interval | Verdict |\n"
-                                 "|:---|---:|---:|---:|---:|---:|:---|:---|\n");
+    const char *metric = json_text(json_first(json_get(exported, "comparisons")), "metric");
+    GString *text = g_string_new("| Command | Median | Mean | Min | Max | Relative");
+    if (metric && !text_is(metric, "wall"))
+        append_markdown_code(g_string_append_c(text, ' '), metric);
+    g_string_append(text, " | Interval | Verdict |\n|:---|---:|---:|---:|---:|---:|:---|:---|\n");
     json_each (cell, json_get(exported, "cells")) {
         append_markdown_code(g_string_append(text, "| "), json_text(cell, "subject"));
         for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
             g_string_append_printf(text, " | %s", wording_figure(json_number(cell, times[i]), "ns").text);
-        const Json *comparison = wall_comparison(exported, json_text(cell, "subject"));
+        const Json *comparison = first_comparison(exported, json_text(cell, "subject"));
         g_autofree char *verdict =
             comparison ? wording_verdict(comparison, json_bool(exported, "claim_eligible")) : NULL;
         bool is_baseline = cell == json_first(json_get(exported, "cells"));

@@ -224,23 +224,37 @@ static bool add_metrics(Json *step, GStrv given, GError **error)
     return true;
 }
 
-static void add_named_files(Json *step)
+/* Also the files in dd's if=FILE and in <FILE. Returns how many it names. */
+static int add_files_of(const char *command, Json *files)
+{
+    g_auto(GStrv) words = NULL;
+    int named = 0;
+    g_autofree char *spaced = g_strdelimit(g_strdup(command), "<|;&()", ' ');
+    for (int i = 1; (words || g_shell_parse_argv(spaced, NULL, &words, NULL)) && words[i]; i++) {
+        const char *path =
+            g_file_test(words[i], G_FILE_TEST_EXISTS) || !strchr(words[i], '=') ? words[i] : strchr(words[i], '=') + 1;
+        if (!g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+            continue;
+        named++;
+        bool is_new = true;
+        json_each (file, files)
+            is_new &= !text_is(file->valuestring, path);
+        if (is_new)
+            json_add_text(files, NULL, path);
+    }
+    return named;
+}
+
+static bool add_named_files(Json *step, GError **error)
 {
     Json *files = json_add_array(step, "page_cache_files");
     if (json_has(step, "stdin"))
         json_add_text(files, NULL, json_text(step, "stdin"));
-    json_each (subject, json_get(step, "subjects")) {
-        g_auto(GStrv) words = NULL;
-        if (!json_has(subject, "run") || !g_shell_parse_argv(json_text(subject, "run"), NULL, &words, NULL))
-            continue;
-        for (char **word = words + 1; *word; word++) {
-            bool is_new = true;
-            json_each (file, files)
-                is_new &= !text_is(file->valuestring, *word);
-            if (is_new && g_file_test(*word, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
-                json_add_text(files, NULL, *word);
-        }
-    }
+    json_each (subject, json_get(step, "subjects"))
+        if (json_has(subject, "run") && add_files_of(json_text(subject, "run"), files) == 0 && !json_has(step, "stdin"))
+            return fail_usage(error, "--page-cache: '%s' names no file; say which with --page-cache-file",
+                              subject->string);
+    return true;
 }
 
 /* hyperfine's words for the same things. */
@@ -275,8 +289,7 @@ bool time_request_read(TimeRequest *request, Cli *cli, GError **error)
     add_list(step, "counters", options.counters, ",");
     add_list(step, "judge", options.judged, ",");
     add_list(step, "page_cache_files", options.cached_files, NULL);
-    if (json_has(step, "page_cache") && !options.cached_files)
-        add_named_files(step);
     json_add_text(step, "counter_estimates", options.estimates ? "true" : "false");
-    return true;
+    bool needs_files = json_has(step, "page_cache") && !text_is(json_text(step, "page_cache"), "steady");
+    return !needs_files || options.cached_files || add_named_files(step, error);
 }

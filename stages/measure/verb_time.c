@@ -48,9 +48,8 @@ static bool export_all(const TimeRequest *request, const Json *summary, const ch
     for (size_t i = 0; i < EXPORT_FORMATS; i++) {
         if (!request->export_paths[i])
             continue;
-        g_autoptr(Measurement) rows = exported ? NULL : measurement_read(rows_path, error);
-        if (rows)
-            exported = time_export_json(summary, rows, request->parameters);
+        if (!exported)
+            exported = time_export_json(summary, rows_path, request->parameters, error);
         g_autofree char *text = exported ? printers[i](exported) : NULL;
         if (!text || !write_export(request->export_paths[i], text, error))
             return false;

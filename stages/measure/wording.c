@@ -36,7 +36,7 @@ ShortText wording_interval(const Json *comparison)
 static ShortText format_gap(double ratio)
 {
     double factor = fmax(ratio, 1 / ratio);
-    return factor >= 1.5 ? format_short("%.*fx", factor >= 10 ? 0 : 2, factor) : format_percent(factor - 1);
+    return factor >= 1.5 ? format_short("%.*fx", factor >= 10 ? 0 : 2, factor) : format_percent(fabs(ratio - 1));
 }
 
 char *wording_verdict(const Json *comparison, bool is_claim)

@@ -52,6 +52,8 @@ def test_the_terminal_shows_distribution_ratio_and_verdict(project: Project) -> 
     shown = project.engine("time", "-r", "10", "--metric", figure, "--judge", "score", "echo 100", "echo 300").stdout
     assert "distribution" in shown and "█" in shown
     assert "3.000x  3.000 to 3.000  3.00x worse (no claim)" in shown
+    arguments = ["-r6", "--metric", figure, "--judge", "score", "--export-markdown", "-", "echo 100", "echo 70"]
+    assert "| 0.700x | 0.700 to 0.700 | 30% better (no claim) |" in project.engine("time", *arguments).stdout
 
 
 def test_hooks_run_as_often_as_hyperfines(project: Project) -> None:
@@ -109,7 +111,9 @@ def test_exports_start_as_hyperfines_do(project: Project) -> None:
 
 def test_a_failure_gives_exit_1_unless_it_is_ignored(project: Project) -> None:
     assert "exit status 1" in summary_of(project, "-r2", "false", code=1)["cells"][0]["error"]
-    assert summary_of(project, "-r2", "-i", "false")["cells"][0]["runs"] == 2
+    ignored = json.loads(project.engine("time", "-r2", "-i", "--export-json", "-", "false").stdout)
+    assert ignored["results"][0]["exit_codes"] == [1, 1]
+    assert ignored["cells"][0]["notes"] == ["Runs ended with exit status 1, which was accepted."]
     assert "timed out" in summary_of(project, "-i", "--timeout", "100ms", "sleep 60", code=1)["cells"][0]["error"]
     assert "put quotes round" in project.engine("time", "--", "sleep", "0.1", code=1).stderr
 
@@ -128,7 +132,14 @@ def test_a_cache_regime_that_does_not_take_hold_says_so(project: Project) -> Non
         (cell,) = summary_of(project, "-r1", "--page-cache", "cold", f"cat {file.name}")["cells"]
     assert (cell["stamps"]["cache_requested"], cell["stamps"]["cache_effective"]) == (["cold"], ["steady"])
     assert "not a cold run" in cell["notes"][0]
-    assert "no file" in summary_of(project, "--page-cache", "cold", "true", code=1)["cells"][0]["error"]
+
+
+def test_the_page_cache_is_set_for_every_file_that_a_command_names(project: Project) -> None:
+    for name in "abc":
+        project.write(name, "text")
+    summary = summary_of(project, "-r1", "--page-cache", "warm", "cat a", "dd if=b", "cat<c", "cat a b")
+    assert summary["facts"]["page_cache_files"] == ["a", "b", "c"]
+    assert "'true' names no file" in project.engine("time", "--page-cache", "cold", "cat a", "true", code=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,15 @@ def test_an_earlier_calibration_is_judged_under_the_present_policy(project: Proj
     assert "'new' is not the one that was calibrated" in project.engine("report", "m").stdout
 
 
+def test_an_earlier_calibration_holds_only_for_the_same_vars(project: Project) -> None:
+    steps = "include: [builtin:policies]\nvars: {n: 1}\nsteps:\n  s: {stage: time, subjects: [seq $n], runs: 1}\n"
+    project.manifest(steps + "  c: {stage: calibrate, of: s, policy: shared-host}")
+    project.run()
+    project.manifest(steps + "  c: {stage: calibrate, of: s, policy: shared-host, record: ./results/m/latest}")
+    project.run("--set", "n=2")
+    assert "other fields, vars" in " ".join(project.document("s.summary", "summary")["reasons"])
+
+
 def test_another_hosts_calibration_gives_no_claim(project: Project) -> None:
     shutil.copytree(FIXTURES / "quiet", project.folder / "earlier")
     campaign(project, "record: ./earlier", "require: {evidence_class: calibrated_quiet_host}")
@@ -127,6 +136,8 @@ def test_max_regression(project: Project, new: int, words: str) -> None:
         ("{stage: time, subjects: [sleep 0.01, 'true'], runs: 5}", "max_regression: 5%", "is unresolved"),
         ("{stage: time, subjects: ['true'], runs: 1}", "evidence_class: calibrated_shared_host", "not calibrated"),
         ("{stage: time, subjects: ['true'], check: 'false', runs: 1}", "", "the oracle failed"),
+        ("{stage: generate, run: 'true'}", "", "nothing to judge"),
+        ("{stage: time, subjects: ['true'], cleanup: 'false', runs: 1}", "", "cleanup: exit status 1"),
         ("{stage: time, subjects: ['false'], runs: 1}", "", "exit status 1"),
         (
             "{stage: time, subjects: [echo 100, echo 90], runs: 6, judge: [rate],"

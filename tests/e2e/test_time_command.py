@@ -10,6 +10,8 @@ import pytest
 from project import Json, Project, ran, step_of
 from steps import wait_until
 
+LARGE = 32 << 20
+
 
 def timing(project: Project, fields: str, before: str = "", code: int = 0) -> Json:
     """Runs a time step named t, after the steps in `before`, and returns its summary."""
@@ -136,13 +138,14 @@ FAILS_THIRD_TIME = "echo >> n; test $(wc -l < n) -lt 3"
         (f"{{run: '{FAILS_THIRD_TIME}'}}", "exit status 1"),
         ("{run: 'echo gone wrong >&2; kill -SEGV $$'}", "killed by SIGSEGV: gone wrong"),
         ("{run: 'false | cat'}", "exit status 1"),
+        ("{run: 'yes | head -1'}", "pipefail"),
         ("{run: sleep 60}", "timed out"),
         (f"{{run: 'true', check: '{FAILS_THIRD_TIME}'}}", "check: exit status 1"),
         ("{run: 'true', prepare: exit 4}", "prepare: exit status 4"),
         ("{run: 'true', setup: exit 5}", "setup: exit status 5"),
         ("{run: ./missing}", "No such file"),
         ("{run: 'true', service: {run: exit 6}}", "the service died: exit status 6"),
-        ("{run: 'true', service: {run: sleep 60, ready_timeout: 100ms}}", "not ready within 100 ms"),
+        ("{run: 'true', service: {run: 'echo stuck; sleep 60', ready_timeout: 500ms}}", "it printed: stuck"),
     ],
 )
 def test_a_failed_run_is_never_a_sample(project: Project, subject: str, words: str) -> None:
@@ -222,10 +225,10 @@ def test_the_death_of_a_service_fails_the_cell(project: Project) -> None:
     assert "the service died: killed by SIGTERM" in summary["cells"][0]["error"]
 
 
-def test_a_twin_runs_its_own_copy_of_a_program_but_shares_data(project: Project) -> None:
+def test_a_twin_runs_its_own_copy_of_a_program_but_shares_large_data(project: Project) -> None:
     log = project.folder / "log"
     project.write("tool/bin/show", f'#!/bin/sh\nstat -Lc %i "$0" "$1" | xargs >> {log}\n', executable=True)
-    project.write("data", "text")
+    (project.folder / "data").write_bytes(bytes(LARGE))
     timing(project, "inputs: {t: ./tool, d: ./data}\nsubjects: {own: $t/bin/show $d, outside: cat $d}\nruns: 1")
     programs, data = zip(*(line.split() for line in lines(log)))
     assert (len(set(programs)), len(set(data))) == (2, 1)
@@ -233,6 +236,33 @@ def test_a_twin_runs_its_own_copy_of_a_program_but_shares_data(project: Project)
         "own": "own copy",
         "outside": "same path",
     }
+
+
+def test_no_subject_can_spoil_anothers_input(project: Project) -> None:
+    fields = "inputs: {f: ./f}\nsubjects: {reader: test -s $f, spoiler: 'true > $f'}\nruns: 3"
+    project.write("f", "text")
+    reader, spoiler = timing(project, fields)["cells"]
+    assert (reader["runs"], reader["notes"]) == (3, [])
+    assert "changed their own copy of the input 'f'" in spoiler["notes"][0]
+
+    (project.folder / "f").write_bytes(bytes(LARGE))
+    assert "the input 'f' was changed" in step_of(project.run(code=1), "t")["message"]
+
+
+def test_what_a_run_leaves_behind_is_gone_before_the_next(project: Project) -> None:
+    pid = project.folder / "pid"
+    leaver, checker = f"sleep 600 & echo $! > {pid}", f"! test -s {pid} || ! test -e /proc/$(cat {pid})"
+    summary = timing(project, f"subjects: {{leaver: '{leaver}', checker: '{checker}'}}\nruns: 1\nwarmup: 0\nseed: 1")
+    assert "left processes behind" in summary["cells"][0]["notes"][0]
+    assert summary["cells"][0]["max_ns"] < 1e9
+
+
+def test_memory_at_the_launchers_own_level_gets_no_verdict(project: Project) -> None:
+    project.write("exit.c", "#include <unistd.h>\nvoid _start(void) { _exit(0); }")
+    build = "g: {stage: generate, inputs: {c: ./exit.c}, run: cc -O2 -static -nostartfiles -o $p $c, outputs: [p]}"
+    summary = timing(project, "inputs: {p: g.p}\nsubjects: {a: $p, b: $p}\njudge: [max_rss]\nruns: 6", build)
+    assert summary["cells"][0]["stamps"]["max_rss"] == ["at most"]
+    assert summary["comparisons"][0]["ratio"] is None
 
 
 @pytest.mark.parametrize("stdout, kind", [("'null'", "-c"), ("pipe", "-p"), ("result.txt", "-f")])

@@ -181,7 +181,7 @@ def test_cycles_are_those_of_a_known_chain(project: Project) -> None:
     assert cell["metrics"]["wall_cycles"]["median"] == pytest.approx(100, rel=0.2)
 
 
-def test_a_cell_without_the_baseline_says_so(project: Project) -> None:
+def test_each_name_has_its_own_baseline(project: Project) -> None:
     source = """
         BENCH_MAIN(suite)
         {
@@ -191,8 +191,8 @@ def test_a_cell_without_the_baseline_says_so(project: Project) -> None:
         }
     """
     summary = time_source(project, source, "runs: 1")
-    noted = {name for name, cell in cells(summary).items() if any("baseline" in note for note in cell["notes"])}
-    assert [each["cell"] for each in summary["comparisons"]] == ["first/100"] and noted == {"second/100"}
+    compared = [(each["cell"], each["baseline"], each["subject"]) for each in summary["comparisons"]]
+    assert compared == [("first/100", "a", "b"), ("second/100", "c", "d")]
 
 
 def test_hooks_run_in_order_in_a_fresh_pinned_process(project: Project) -> None:

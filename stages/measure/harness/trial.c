@@ -228,7 +228,8 @@ static void time_window(Trial *trial, EngineCounters *counters)
         bench_fail(&trial->run, "'cache' is set, but setup named no file with bench_file");
         return;
     }
-    outcome->regime = bench_apply_regime(trial->hooks->cache, trial->files, trial->file_count);
+    if (trial->hooks->cache != BENCH_STEADY)
+        outcome->regime = engine_apply_regime(trial->hooks->cache == BENCH_COLD, trial->files, trial->file_count);
     outcome->iterations = trial->run.iterations = MAX(trial->hooks->reps, 1);
     outcome->samples = outcome->counted_iterations = 1;
     engine_counters_window_begin(counters);

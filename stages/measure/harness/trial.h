@@ -1,7 +1,7 @@
 /* One round of one case, in this process: setup, the timing pass, the counting pass, check and teardown. */
 #pragma once
 
-#include "stages/measure/harness/regime.h"
+#include "stages/measure/counters/regime.h"
 #include "stages/measure/harness/suite.h"
 
 /* Each number pins what is otherwise found by trying, and overrides the case's own. */

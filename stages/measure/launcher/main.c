@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -63,11 +64,21 @@ static int become_command(void *data)
     _exit(127);
 }
 
-static void run_timed(Command *command, int64_t timeout_ns, LaunchReply *reply)
+/* Orphans are our children, so this blocks until the group is empty. A daemon with a group of its own is spared. */
+static bool end_group(pid_t group)
+{
+    bool had_members = false;
+    set_watchdog(NS_PER_SECOND);
+    while (waitpid(-group, NULL, 0) > 0)
+        had_members = true;
+    return had_members;
+}
+
+static void run_timed(Command *command, const LaunchRequest *request, LaunchReply *reply)
 {
     static _Alignas(16) char child_stack[16384];
     running_pid = timed_out = exec_errno = 0;
-    set_watchdog(timeout_ns);
+    set_watchdog(request->timeout_ns);
     /* As vfork, but without being woken at the exec, which would add 5% to the time of an empty program. */
     pid_t pid = clone(become_command, child_stack + sizeof child_stack, CLONE_VM | SIGCHLD, command);
     running_pid = pid;
@@ -75,9 +86,12 @@ static void run_timed(Command *command, int64_t timeout_ns, LaunchReply *reply)
         on_deadline(SIGALRM);
     reply->cause = pid < 0 || !await_end(pid, reply) ? errno : exec_errno;
     reply->wall_ns = monotonic_ns() - start_ns;
+    reply->timed_out = timed_out;
+    reply->left_processes = request->ends_group && pid > 0 && end_group(pid);
     running_pid = 0;
     set_watchdog(0);
-    reply->timed_out = timed_out;
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
 }
 
 static bool redirect(const char *path, int flags, int stream)
@@ -119,7 +133,7 @@ static bool serve(int channel, const LaunchRequest *request)
         split(split(split(text, LAUNCH_FIXED_TEXTS, fixed), request->argument_count, arguments),
               request->variable_count, environment);
         if (enter(fixed, request->append, &reply))
-            run_timed(&(Command){ fixed[LAUNCH_PROGRAM], arguments, environment }, request->timeout_ns, &reply);
+            run_timed(&(Command){ fixed[LAUNCH_PROGRAM], arguments, environment }, request, &reply);
     }
     free(text);
     free(arguments);
@@ -132,6 +146,7 @@ static bool serve(int channel, const LaunchRequest *request)
 int main(void)
 {
     int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_deadline, .sa_flags = SA_RESTART }, NULL);
     for (LaunchRequest request; recv(channel, &request, sizeof request, MSG_WAITALL) == sizeof request;)
         if (!serve(channel, &request))

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t text_bytes;
     uint32_t argument_count;
     uint32_t variable_count;
-    uint32_t append;
+    uint16_t append, ends_group;
 } LaunchRequest;
 
 enum {
@@ -28,7 +28,7 @@ typedef struct {
     int64_t wall_ns;
     struct rusage resources;
     int32_t status;
-    int32_t timed_out;
+    int16_t timed_out, left_processes;
     int32_t cause;       /* an errno if it could not be started */
     int32_t faulty_text; /* which of the fixed texts that was about */
 } LaunchReply;

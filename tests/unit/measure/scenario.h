@@ -73,7 +73,7 @@ static inline Json *scenario_rows(const char *purpose, int runs, double new_over
         "  'programs': {'git': '" SOME_DIGEST "'}, 'facts': {'fixture_spec_sha256': '" SOME_DIGEST "'},"
         "  'host': {'runner': 'r', 'cpu': 'c', 'cpu_count': 2, 'memory_bytes': 1000000, 'kernel': 'k', 'volume': 'v',"
         "           'volume_kind': 'physical disk'},"
-        "  'metrics': [], 'judge': ['wall'],"
+        "  'recipe_sha256': '" SOME_DIGEST "', 'metrics': [], 'judge': ['wall'],"
         "  'cells': [{'name': 'first', 'facts': {}}, {'name': 'second', 'facts': {}}],"
         "  'subjects': [{'name': 'old', 'facts': {'build': 1}}, {'name': 'new', 'facts': {'build': 2}}]},"
         " {'row': 'probe', 'when': 'start', 'load_per_core': 0, 'flush_ns': 1000000, 'small_files_per_second': 9000},"

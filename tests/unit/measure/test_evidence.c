@@ -103,6 +103,7 @@ static void a_calibration_holds_only_for_what_it_measured(void **state)
         { "0.inputs.repo", "'" OTHER_DIGEST "'", "input 'repo'" },
         { "0.facts.fixture_spec_sha256", "'" OTHER_DIGEST "'", "another fixture" },
         { "0.subjects.1.facts.build", "3", "subject 'new'" },
+        { "0.recipe_sha256", "'" OTHER_DIGEST "'", "other fields, vars" },
         { "0.kind", "'time/other'", "another kind" },
         { "0.calibration_rows_sha256", "'" OTHER_DIGEST "'", "another calibration" },
     };
@@ -202,6 +203,12 @@ static void requirements_pass_only_on_evidence(void **state)
     assert_gate("{'evidence_class': ['" CLASS_CUSTOM "']}", "is required");
     assert_gate("{'max_regression': 0.01}", "has regressed");
     assert_gate("{'max_regression': 0.03}", "is unresolved");
+
+    /* Identical subjects are 20% apart here, so an interval within the limit shows nothing. */
+    Campaign biased = quiet_campaign(12, 1.03);
+    slow_down_twin(biased.run, 0, 1.2);
+    cJSON_Delete(write_campaign(biased));
+    assert_gate("{'max_regression': 0.05}", "identical subjects may differ by");
 
     cJSON_Delete(write_campaign(quiet_campaign(5, 0.5)));
     assert_gate("{}", NULL);

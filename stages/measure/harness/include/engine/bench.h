@@ -152,8 +152,7 @@ int bench_main(const BenchProgram *program, int argc, char **argv);
     static void bench_define(BenchSuite *suite);                                                                       \
     static __attribute__((aligned(64))) void bench_empty_loop(BenchRun *run)                                           \
     {                                                                                                                  \
-        BENCH_LOOP(run)                                                                                                \
-        {                                                                                                              \
+        BENCH_LOOP (run) {                                                                                             \
         }                                                                                                              \
     }                                                                                                                  \
     int main(int argc, char **argv)                                                                                    \

@@ -1,6 +1,4 @@
-#include "stages/measure/harness/regime.h"
-
-#include "stages/measure/harness/suite.h"
+#include "stages/measure/counters/regime.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -23,8 +21,8 @@ static double count_resident(const char *path, double *pages)
     close(fd);
     if (mapped == MAP_FAILED)
         return NAN;
-    unsigned char *flags = bench_resize(NULL, count);
-    double resident = mincore(mapped, size, flags) == 0 ? 0 : NAN;
+    unsigned char *flags = malloc(count);
+    double resident = flags && mincore(mapped, size, flags) == 0 ? 0 : NAN;
     for (size_t i = 0; i < count && !isnan(resident); i++)
         resident += flags[i] & 1;
     free(flags);
@@ -55,11 +53,8 @@ static void move_file(const char *path, bool cold)
     close(fd);
 }
 
-Regime bench_apply_regime(BenchCache cache, char *const *files, size_t count)
+Regime engine_apply_regime(bool cold, char *const *files, size_t count)
 {
-    if (cache == BENCH_STEADY)
-        return (Regime){ 0 };
-    bool cold = cache == BENCH_COLD;
     Regime regime = { cold ? "cold" : "warm", "steady", resident_share(files, count) };
     for (size_t i = 0; i < count; i++)
         move_file(files[i], cold);
