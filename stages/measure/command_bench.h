@@ -45,10 +45,10 @@ typedef struct {
     CommandArm *set_up; /* where all arms share the caller's folder: the one whose setup is in force */
 } CommandBench;
 
-bool command_arm_open(void *bench, Arm *arm, GError **error);
-void command_arm_close(void *bench, Arm *arm);
+bool command_arm_open(void *data, Arm *arm, GError **error);
+void command_arm_close(void *data, Arm *arm);
 /* Both return NULL, or how it failed. */
 char *command_arm_set_up(CommandBench *bench, CommandArm *arm);
 char *command_arm_hook(const CommandBench *bench, const CommandArm *arm, const char *hook, const char *input_path);
 
-bool command_run(void *bench, Arm *arm, size_t cell, int64_t round, Sample *sample, GError **error);
+bool command_run(void *data, Arm *arm, size_t cell, int64_t round, Sample *sample, GError **error);

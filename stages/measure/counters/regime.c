@@ -23,7 +23,7 @@ static double count_resident(const char *path, double *pages)
         return NAN;
     unsigned char *flags = malloc(count);
     double resident = flags && mincore(mapped, size, flags) == 0 ? 0 : NAN;
-    for (size_t i = 0; i < count && !isnan(resident); i++)
+    for (size_t i = 0; flags && i < count && !isnan(resident); i++)
         resident += flags[i] & 1;
     free(flags);
     munmap(mapped, size);
