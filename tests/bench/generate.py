@@ -20,12 +20,15 @@ def pack_bytes(scratch: Scratch, repository: str) -> int:
 
 
 def compare(scratch: Scratch, tier: str, runs: int) -> bool:
-    scratch.generate(tier)
+    run = (ENGINE, "run", "fixture.yaml", "--allow-xl")
+    scratch.manifest("fixture", f"{{stage: generate, kind: git-repo, tier: {TIERS[tier]}}}")
+    scratch.run(*run)
+    scratch.run(ENGINE, "get", "fixture", "fixture.repo", "-o", "repo.git")
     scratch.run("sh", "-c", "git -C repo.git fast-export --all > stream")
 
     def engine() -> float:
         scratch.remove(".engine", "results")
-        return scratch.seconds(ENGINE, "run", "fixture.yaml")
+        return scratch.seconds(*run)
 
     def fast_import() -> float:
         scratch.remove("imported.git")
