@@ -64,7 +64,7 @@ static void plan_branch(Planner *planner, uint32_t branch)
 GArray *history_plan(const Tier *tier)
 {
     g_autofree uint32_t *revisions = g_new0(uint32_t, tier_entries(tier));
-    g_autofree uint32_t *ranking = g_new(uint32_t, tier->files);
+    g_autofree uint32_t *ranking = g_new0(uint32_t, tier->files);
     g_autofree uint32_t *drawn = g_new(uint32_t, tier->changes);
     Planner planner = { tier, g_array_new(false, false, sizeof(Version)), revisions, ranking, drawn };
     for (uint32_t file = 0; file < tier->files; file++)
