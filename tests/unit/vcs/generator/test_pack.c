@@ -4,7 +4,9 @@
 #include "stages/vcs/generator/folders.h"
 #include "stages/vcs/generator/pack_index.h"
 #include "stages/vcs/generator/pipeline.h"
+#include "stages/vcs/generator/splitmix.h"
 #include "stages/vcs/libgit2/repository.h"
+#include "stages/vcs/tier_size.h"
 
 static int make_folder(void **state)
 {
@@ -78,6 +80,50 @@ static void libgit2_reads_every_object(void **state)
     assert_int_equal(census.counts[OBJECT_TAG], 5);
 }
 
+static Tier random_tier(SplitMix *random)
+{
+    Tier tier = { .files = splitmix_log_uniform(random, 100, 3000),
+                  .depth = splitmix_log_uniform(random, 2, 40),
+                  .commits = splitmix_log_uniform(random, 1, 300),
+                  .branches = splitmix_log_uniform(random, 1, 200),
+                  .changes = splitmix_log_uniform(random, 1, 10),
+                  .min_size = splitmix_log_uniform(random, 64, 2000),
+                  .leaves = splitmix_log_uniform(random, 1, 100),
+                  .fan_out = 100,
+                  .binaries = splitmix_below(random, 3),
+                  .binary_size = splitmix_log_uniform(random, 64, 3 << 20),
+                  .binary_revisions = 1,
+                  .random_binaries = splitmix_below(random, 2) };
+    tier.max_size = tier.min_size * splitmix_log_uniform(random, 1, 8);
+    return tier;
+}
+
+static double folder_bytes(const char *folder)
+{
+    g_autoptr(GPtrArray) names = folder_names(folder);
+    double bytes = 0;
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        struct stat status;
+        assert_int_equal(stat(path, &status), 0);
+        bytes += (double)status.st_size;
+    }
+    return bytes;
+}
+
+static void the_estimate_of_the_disk_is_high_but_not_far_off(void **state)
+{
+    g_autofree char *folder = g_build_filename(*state, "pack", NULL);
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        Tier tier = random_tier(&(SplitMix){ seed });
+        g_autoptr(Pack) pack = start_pack(*state);
+        g_autoptr(GArray) refs = pipeline_run(&tier, pack, 2, ignore_progress, NULL, NULL);
+        assert_true(refs && pack_finish(pack, 2, NULL));
+        assert_in_range(100 * tier_repository_bytes(&tier) / folder_bytes(folder), 100, 300);
+        assert_true(path_remove(folder, NULL));
+    }
+}
+
 static void a_repeated_object_is_stored_once(void **state)
 {
     g_autoptr(Pack) pack = start_pack(*state);
@@ -136,6 +182,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(libgit2_reads_every_object, make_folder, remove_folder),
         cmocka_unit_test_setup_teardown(a_repeated_object_is_stored_once, make_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(the_estimate_of_the_disk_is_high_but_not_far_off, make_folder, remove_folder),
         cmocka_unit_test(a_folder_sorts_as_if_it_ended_in_a_slash),
         cmocka_unit_test_setup_teardown(git_reads_offsets_past_2_gib, make_folder, remove_folder),
     };
