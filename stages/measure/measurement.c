@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "stages/measure/rows.h"
+#include "stages/measure/sample.h"
 
 enum {
     MAX_COLUMNS = 2000000,
@@ -259,13 +260,22 @@ static const char *find_obstacle(const Entrant *entrant, size_t metric, const Js
     return NULL;
 }
 
+static const char *find_unequal_work(const Entrant *baseline, const Entrant *other)
+{
+    const Json *first = json_get(baseline->stamps, COMPARABILITY_STAMP);
+    const Json *second = json_get(other->stamps, COMPARABILITY_STAMP);
+    const Json *mark = json_first(second ? second : first);
+    return !mark || cJSON_Compare(first, second, true) ? NULL : mark->string;
+}
+
 Comparison measurement_compare(const Measurement *measurement, size_t cell, size_t subject, size_t metric, double level)
 {
     const Entrant *baseline = measurement_entrant(measurement, cell, measurement_baseline(measurement, cell));
     const Entrant *other = measurement_entrant(measurement, cell, subject);
     const Json *described = measurement->metrics->pdata[metric];
     const char *obstacle = find_obstacle(baseline, metric, described);
-    if (obstacle || (obstacle = find_obstacle(other, metric, described)))
+    if (obstacle || (obstacle = find_obstacle(other, metric, described)) ||
+        (obstacle = find_unequal_work(baseline, other)))
         return (Comparison){ { NAN, NAN, NAN }, NAN, VERDICT_UNRESOLVED, obstacle };
     Interval ratio = stats_log_ratio(series_values(&baseline->own, metric), series_values(&other->own, metric), level);
     double floor = fmax(entrant_floor(baseline, metric), entrant_floor(other, metric));

@@ -145,9 +145,8 @@ static void add_comparison(Json *comparisons, const Measurement *run, size_t cel
     json_add_number(entry, "ratio", exp(result.log_ratio.median));
     add_bounds(entry, "ci", exp(result.log_ratio.low), exp(result.log_ratio.high));
     json_add_number(entry, "floor", expm1(result.floor));
-    json_add_number(
-        entry, "mde",
-        stats_mde(series_values(&baseline->own, metric), series_values(&other->own, metric), level, result.floor));
+    Values first = series_values(&baseline->own, metric), second = series_values(&other->own, metric);
+    json_add_number(entry, "mde", result.obstacle ? NAN : stats_mde(first, second, level, result.floor));
     json_add_text(entry, "verdict", stats_verdict_name(result.verdict));
     if (!result.obstacle && isnan(result.log_ratio.low))
         json_add_format(entry, "reason", "needs %zu rounds", stats_least_count(level));

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 from project import ROOT, Json, Project
 from timing import OPERATIONS, SMALL, ends, measure, needs, passed, timed, write_manifest
 
@@ -59,6 +60,26 @@ def test_an_oak_without_a_server_or_the_newer_commands_does_what_it_can(project:
     operations = ["pull.ff", "status.dirty", "file.show", "gc"]
     rows = measure(project, {"subjects": [oak("old serverless")], "operations": operations}, TINY)
     assert ends(rows) == dict(zip(operations, ["oak_cli_has_no_serve_command", True, True, None]))
+
+
+def test_a_server_seeded_with_a_snapshot_gets_no_ratio_to_git(project: Project) -> None:
+    step = {"subjects": ["git", oak("capped")], "operations": ["clone.full", "log.full"], "runs": 7}
+    rows = measure(project, step, TINY)
+    assert passed(rows) == step["operations"]
+    seeded = {(row["subject"], row["cell"]) for row in rows if row["stamps"].get("oak_server_seed")}
+    assert seeded == {("oak", "clone.full")}
+    summary = project.document("ops.summary", "summary")
+    clone, log = summary["comparisons"]
+    assert clone["reason"] == "not_comparable:oak_server_seed_snapshot_1_commit"
+    assert (clone["ratio"], clone["mde"], clone["verdict"]) == (None, None, "unresolved")
+    assert log["ratio"] > 0 and log["mde"] > 0 and all(cell["mde"] > 0 for cell in summary["cells"])
+
+
+def test_two_subjects_with_the_same_mark_are_compared(project: Project) -> None:
+    git_prepare = yaml.safe_load((ROOT / "manifests/catalog/subjects.yaml").read_text())["subjects"]["git"]["prepare"]
+    marked = {"like": "git", "prepare": [["false"]], "fallbacks": [{"prepare": git_prepare, "not_comparable": "why"}]}
+    measure(project, {"subjects": {"a": marked, "b": marked, "c": {"like": "git"}}, "operations": ["log.n"]}, TINY)
+    assert [one["ratio"] is None for one in project.document("ops.summary", "summary")["comparisons"]] == [False, True]
 
 
 def counting_subject(calls: Path) -> Json:
