@@ -17,7 +17,7 @@ def shape(name: str, scale: float = 0.01, **changes: Json) -> Json:
 
 @pytest.mark.parametrize("fixture", [
     shape("large_binary", binary_size="2MiB"), shape("binary_assets"), shape("ignored_build_tree"), shape("mass_rename")
-], ids=lambda fixture: fixture["tier"]["like"])
+], ids=["large", "random", "ignored", "renamed"])
 def test_the_shapes_with_special_files_pass(project: Project, fixture: Json) -> None:
     assert passed(measure(project, {}, fixture=fixture)) == OPERATIONS
 

@@ -10,7 +10,7 @@ import yaml
 from project import ROOT, Json, Project
 
 OPERATIONS = list(yaml.safe_load((ROOT / "manifests/catalog/operations.yaml").read_text())["operations"])
-SMALL = {"files": 40, "depth": 3, "commits": 30, "branches": 3, "tags": 2}
+SMALL: Json = {"files": 40, "depth": 3, "commits": 30, "branches": 3, "tags": 2}
 GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 
 
