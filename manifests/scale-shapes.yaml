@@ -1,13 +1,13 @@
+# Not calibrated, which would take four times as long again; scale-default.yaml shows the step to add.
 version: 1
 name: scale-shapes
 description: Every version-control operation of git, on each of the 14 shapes. --set scale=0.05 makes it quick.
-include: [builtin:tiers, builtin:subjects, builtin:operations, builtin:policies]
+include: [builtin:tiers, builtin:subjects, builtin:operations]
 vars:
   tiers: [shapes]
   scale: 1
   subjects: [git]
   runs: 5
-  policy: quiet-host
 steps:
   fixture:
     stage: generate
@@ -19,10 +19,6 @@ steps:
     stage: ingest
     kind: git-size
     inputs: {repo: fixture.repo}
-  calibration:
-    stage: calibrate
-    of: ops
-    policy: $policy
   ops:
     stage: time
     kind: vcs
