@@ -95,7 +95,8 @@ def test_an_import_is_cached_and_used_only_for_its_own_repository(project: Proje
     step = {"subjects": subjects, "operations": ["file.show"]}
     ingest = {"stage": "ingest", "kind": "vcs", "inputs": {"repo": "fixture.repo"}, "subjects": subjects}
     for _ in range(2):
-        rows = measure(project, {**step, "inputs": {"repo": "fixture.repo", "imports": "ingest.imports"}}, ingest=ingest)
+        rows = measure(project, {**step, "inputs": {"repo": "fixture.repo", "imports": "ingest.imports"}},
+                       ingest=ingest)
         assert ends(rows, "cat") == {"file.show": True} and calls.read_text() == "\n"
     other = {"stage": "generate", "kind": "git-repo", "tier": TINY}
     rows = measure(project, {**step, "inputs": {"repo": "other.repo", "imports": "ingest.imports"}}, other=other,
