@@ -53,12 +53,6 @@ class Scratch:
         text = f"version: 1\nname: {name}\ninclude: [builtin:tiers]\nsteps:\n  {name}: {step}\n"
         (self.folder / f"{name}.yaml").write_text(text)
 
-    def generate(self, tier: str) -> None:
-        """Leaves fixture.yaml and the repository that it gives, repo.git."""
-        self.manifest("fixture", f"{{stage: generate, kind: git-repo, tier: {TIERS[tier]}}}")
-        self.run(ENGINE, "run", "fixture.yaml")
-        self.run(ENGINE, "get", "fixture", "fixture.repo", "-o", "repo.git")
-
 
 def medians(runs: int, *contenders: Callable[[], float]) -> list[float]:
     """Lets the contenders take turns, and returns the median seconds of each."""
