@@ -105,6 +105,11 @@ bool request_print_forecast(const Request *request, const Cli *cli, GError **err
     g_autoptr(Json) forecast = run ? forecast_new(run, error) : NULL;
     if (!forecast)
         return false;
+    g_autoptr(GError) refusal = NULL;
+    if (!plan_check_kinds(request->tasks, request->switches, &refusal)) {
+        g_autofree char *message = text_printable(refusal->message);
+        fprintf(stderr, "A run would be refused: %s\n", message);
+    }
     g_autoptr(View) view = cli->json ? NULL : view_of_forecast(forecast);
     if (view)
         cli_print_view(view);

@@ -194,7 +194,9 @@ static const Json *changed_program(const Scheduler *scheduler, const Entry *entr
     json_each (program, entry->programs) {
         if (text_is(json_text(program, "fingerprint"), json_text(json_get(now, program->string), "fingerprint")))
             continue;
-        if (!changed || must_hold(entry->task, program))
+        /* A new hard link to a program, as a package manager makes, changes its fingerprint and nothing else. */
+        bool same_bytes = text_is(json_text(program, "sha256"), json_text(json_get(now, program->string), "sha256"));
+        if (!(same_bytes && measures(entry->task)) && (!changed || must_hold(entry->task, program)))
             changed = program;
     }
     return changed;

@@ -138,9 +138,12 @@ static bool pick(GStrv given, const char *option, const Options *options, guint 
                  const char **out_text, GError **error)
 {
     guint count = given ? g_strv_length(given) : 0;
-    bool fits = count <= 1 || count == commands || count == commands * (guint)json_length(options->sweep);
-    bool names_some = given && given == options->names && count < commands;
-    *out_text = count == 0 ? NULL : names_some ? given[MIN(subject % MAX(commands, 1), count)] : given[subject % count];
+    *out_text = NULL;
+    if (count == 0 || commands == 0)
+        return true;
+    bool fits = count == 1 || count == commands || count == commands * (guint)json_length(options->sweep);
+    bool names_some = given == options->names && count < commands;
+    *out_text = given[names_some ? MIN(subject % commands, count) : subject % count];
     return fits || names_some ||
            fail_usage(error, "--%s is given %u times for %s; give it once, or once for each", option, count,
                       format_plural(commands, "command").text);

@@ -304,6 +304,7 @@ def test_a_program_that_changes_during_the_step_fails_it(project: Project) -> No
     program = project.write("tool", '#!/bin/sh\necho "# changed" >> "$0"\n', executable=True)
     project.manifest(f"steps: {{t: {{stage: time, runs: 1, subjects: [{program}]}}}}")
     assert "changed while the step ran" in step_of(project.run(code=1), "t")["message"]
+    timing(project, f"subjects: [ln -f {program} linked]\nruns: 1")
     timing(project, f"subjects: [tee -a {project.write('data', 'text')}]\nstdin: /etc/passwd\nruns: 1")
 
 
