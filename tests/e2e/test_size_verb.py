@@ -45,6 +45,24 @@ def test_it_takes_any_way_into_a_repository_and_leaves_nothing(project: Project,
     assert project.engine("get", "--results", "kept", "size", "size.stats").stdout == text
 
 
+def test_each_worktree_has_its_own_references(project: Project, repository: Repository) -> None:
+    linked = project.folder / "linked"
+    repository.git("worktree", "add", "--detach", linked)
+    tree = repository.git("rev-parse", "main^{tree}")
+    own = {repository.path: ["bisect/bad", "worktree/main"], linked: ["bisect/bad", "worktree/a/b", "rewritten/c"]}
+    for folder, names in own.items():
+        for name in names:
+            repository.git("-C", folder, "update-ref", f"refs/{name}", repository.commit(tree, f"{folder} {name}"))
+    for number, target in enumerate(["heads/main", "worktree/a/b", "heads/nowhere"]):
+        repository.git("-C", linked, "symbolic-ref", f"refs/worktree/link-{number}", f"refs/{target}")
+    for folder, references, commits in (repository.path, 3, 14), (linked, 6, 15):
+        stats = json.loads(size(project, folder))
+        assert stats["referenceCount"]["value"] == len(repository.lines("-C", folder, "for-each-ref")) == references
+        assert stats["uniqueCommitCount"]["value"] == commits
+    (repository.path / ".git/worktrees/linked/refs/bisect/bad").write_text("nonsense\n")
+    assert "refs/bisect/bad is damaged" in project.engine("size", linked, code=1).stderr
+
+
 def test_the_table_shows_what_reaches_the_threshold(project: Project, repository: Repository) -> None:
     assert "No metric reaches" in project.engine("size", "repo").stdout
     blob = repository.store("blob", "x")

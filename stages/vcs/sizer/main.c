@@ -2,13 +2,11 @@
 #include "engine/base/files.h"
 #include "engine/base/parallel.h"
 #include "engine/step.h"
-#include "stages/vcs/libgit2/listing.h"
 #include "stages/vcs/libgit2/local.h"
+#include "stages/vcs/sizer/references.h"
 #include "stages/vcs/sizer/sizer.h"
 
 #include <stdlib.h>
-
-static const char *const all_references[] = { "refs/", NULL };
 
 /* References outside the input are not in the step's key, so the cached figures would outlive a change to them. */
 static bool check_self_contained(git_repository *repository, const char *input, GError **error)
@@ -31,9 +29,8 @@ static char *print_stats(git_repository *repository, const Json *listing, int th
 static char *size_input(Step *step, const char *input, GError **error)
 {
     g_autoptr(git_repository) repository = local_open(input, LOCAL_EXACTLY_THERE, error);
-    g_autoptr(Json) listing = repository && check_self_contained(repository, input, error)
-                                  ? listing_read(repository, all_references, error)
-                                  : NULL;
+    g_autoptr(Json) listing =
+        repository && check_self_contained(repository, input, error) ? references_read(repository, error) : NULL;
     return listing ? print_stats(repository, listing, step_threads(step), error) : NULL;
 }
 
@@ -58,7 +55,7 @@ static bool size_repository(Step *step, GError **error)
 static bool fill_answer(Json *answer, const Json *question, GError **error)
 {
     g_autoptr(git_repository) repository = local_open(json_text(question, "repository"), LOCAL_THERE_OR_ABOVE, error);
-    g_autoptr(Json) listing = repository ? listing_read(repository, all_references, error) : NULL;
+    g_autoptr(Json) listing = repository ? references_read(repository, error) : NULL;
     if (!listing)
         return false;
     if (json_has(question, SIZE_QUESTION_MEASURE)) {
