@@ -312,6 +312,81 @@ def test_counts_are_for_one_iteration_and_leave_out_the_after_hook(project: Proj
     assert [found[name]["stamps"]["count_batch"] for name in ("loop", "call")] == [["50"], ["1"]]
 
 
+def test_a_loop_that_is_left_early_or_entered_twice_fails_its_case(project: Project) -> None:
+    source = """
+        static void breaks(BenchRun *run) { BENCH_LOOP (run) break; }
+        static void returns(BenchRun *run) { int turns = 0; BENCH_LOOP (run) if (++turns == 3) return; }
+        static void twice(BenchRun *run) { wait_for_argument(run); wait_for_argument(run); }
+        static void nested(BenchRun *run) { BENCH_LOOP (run) wait_for_argument(run); }
+        static void checks(BenchRun *run) { BENCH_LOOP (run) BENCH_CHECK(run, 1 == 2); }
+        BENCH_MAIN(suite)
+        {
+            ADD("breaks", .run = breaks);
+            ADD("returns", .run = returns, .iterations = 5);
+            ADD("window", .run = breaks, .window = true);
+            ADD("twice", .run = twice);
+            ADD("nested", .run = nested, .window = true);
+            ADD("checks", .run = checks);
+            ADD("fine", .setup = twice, .run = wait_for_argument, .check = breaks);
+        }
+    """
+    found = cells(time_source(project, source, "runs: 1", code=1))
+    assert all("BENCH_LOOP was left early" in found[name]["error"] for name in ("breaks", "returns", "window"))
+    assert all("BENCH_LOOP was entered twice" in found[name]["error"] for name in ("twice", "nested"))
+    assert "1 == 2" in found["checks"]["error"] and found["fine"]["runs"] == 1
+
+
+def test_code_round_the_loop_is_neither_timed_nor_counted(project: Project) -> None:
+    source = """
+        static void prepare(void)
+        {
+            char *block = mmap(NULL, 200 << 12, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            for (int i = 0; i < 200; i++)
+                ((volatile char *)block)[i << 12] = 1;
+            spin(3e7);
+        }
+        static void body(BenchRun *run)
+        {
+            bench_report(run, "calls", ++*(int *)run->state);
+            prepare();
+            BENCH_LOOP (run)
+                BENCH_CLOBBER();
+            prepare();
+        }
+        static void whole(BenchRun *run) { prepare(); }
+        BENCH_MAIN(suite)
+        {
+            BenchMetric calls = { "calls", "calls" };
+            bench_metric(ADD("loop", NULL, 0, sizeof(int), .run = body), calls);
+            bench_metric(ADD("pinned", NULL, 0, sizeof(int), .run = body, .iterations = 1), calls);
+            bench_metric(ADD("window", NULL, 0, sizeof(int), .run = body, .window = true), calls);
+            ADD("whole", .run = whole, .window = true);
+        }
+    """
+    found = cells(time_source(project, source, "runs: 3, warmup: 0, batch: 1, counters: [minflt, page-faults]"))
+    for name in "loop", "pinned", "window":
+        assert found[name]["median_ns"] < 1e7 and found[name]["cpu_median_ns"] < 1e6
+        assert all((found[name]["metrics"][faults]["median"] or 0) < 50 for faults in ("minflt", "page-faults"))
+    assert found["loop"]["metrics"]["calls"]["median"] < 16  # doubling would take over 20
+    assert found["whole"]["median_ns"] >= 3e7 and found["whole"]["metrics"]["minflt"]["median"] >= 200
+
+
+def test_a_window_leaves_the_counters_reads_out_of_its_wall_time(project: Project) -> None:
+    source = """
+        #include <sys/resource.h>
+        #include <sys/syscall.h>
+        /* Stands in for libc's, to make the reads slow. */
+        int getrusage(int who, struct rusage *usage) { usleep(3000); return syscall(SYS_getrusage, who, usage); }
+        BENCH_MAIN(suite) { ADD("empty", .run = wait_for_argument, .window = true); }
+    """
+    time_source(project, source, "runs: 3, warmup: 0")
+    rows = samples(project, "empty")
+    assert min(row["wall_ns"] for row in rows) < 3e6
+    for row in rows:
+        parts = [row["totals"].get(name) for name in ("thread-user", "thread-system", "runq-wait", "other-wait")]
+        assert None in parts or sum(parts) == row["wall_ns"]
+
+
 def test_builds_are_compared_case_by_case_each_arm_from_its_own_copy(project: Project) -> None:
     source = """
         static void where(BenchRun *run)

@@ -1,3 +1,4 @@
+#include "engine/base/clock.h"
 #include "stages/measure/counters/group.h"
 #include "stages/measure/counters/inside.h"
 #include "stages/measure/counters/schedule.h"
@@ -40,10 +41,10 @@ struct EngineCounters {
     Layer group_layers[ENGINE_MAX_EVENTS];
     size_t group_count;
     Tallies tallies;
-    bool tallying, pinned;
+    bool tallying, pinned, is_window;
     cpu_set_t former_cpus;
     Witness witness;
-    int64_t child_wait_ns;
+    int64_t child_wait_ns, window_ns;
     uint64_t brackets;
 };
 
@@ -224,7 +225,8 @@ static void open_pass(EngineCounters *counters, size_t pass, Bracket bracket)
     if (counters->stamps.coverage && (!each_other_thread(counters, attach_thread) || has_children()))
         cover(counters, COVERAGE_PARTIAL);
     engine_tallies_open(&counters->tallies, counters->events, counters->tallying ? counters->count : 0);
-    counters->tallies.reads[LAYER_CLOCK] = counters->tallying || pass == EVERY_PASS;
+    counters->is_window = pass == EVERY_PASS;
+    counters->tallies.reads[LAYER_CLOCK] = counters->tallying && !counters->is_window;
     for (size_t i = 0; i < counters->group_count; i++)
         engine_group_arm(counters->groups[i]);
     if (!counters->for_children)
@@ -247,10 +249,14 @@ void engine_counters_start(EngineCounters *counters)
         for (; next < counters->group_count && counters->group_layers[next] == layer; next++)
             engine_group_start(counters->groups[next]);
     }
+    if (counters->is_window)
+        counters->window_ns = -monotonic_ns();
 }
 
 void engine_counters_stop(EngineCounters *counters)
 {
+    if (counters->is_window)
+        counters->window_ns += monotonic_ns();
     size_t left = counters->group_count;
     for (Layer layer = LAYERS; layer-- > 0;) {
         for (; left > 0 && counters->group_layers[left - 1] == layer; left--)
@@ -305,9 +311,17 @@ void engine_counters_window_begin(EngineCounters *counters)
     engine_counters_start(counters);
 }
 
+void engine_counters_window_restart(EngineCounters *counters)
+{
+    engine_counters_stop(counters);
+    rehearse(counters);
+    engine_counters_start(counters);
+}
+
 int64_t engine_counters_window_end(EngineCounters *counters)
 {
     engine_counters_stop(counters);
+    engine_tallies_set_wall(&counters->tallies, counters->window_ns);
     engine_counters_close(counters);
     for (Event *event = counters->events; event < counters->events + counters->count; event++)
         if (event->outcome == OUTCOME_NONE)
@@ -315,7 +329,7 @@ int64_t engine_counters_window_end(EngineCounters *counters)
                              "a window runs once, and the events before it took all counters (counter_estimates "
                              "shares them)",
                              0);
-    return counters->tallies.totals[ENGINE_TALLY_WALL];
+    return counters->window_ns;
 }
 
 static void report_event(FILE *out, size_t number, const Event *event)

@@ -51,7 +51,9 @@ void engine_counters_stop(EngineCounters *counters);
 void engine_counters_close(EngineCounters *counters);
 
 void engine_counters_window_begin(EngineCounters *counters);
-/* Returns the window's wall time in nanoseconds. */
+/* Forgets what the window has counted so far. */
+void engine_counters_window_restart(EngineCounters *counters);
+/* Returns the window's wall time in nanoseconds, which holds none of the counters' own reads. */
 int64_t engine_counters_window_end(EngineCounters *counters);
 
 /* The totals, absences and stamps since the last report. The caller frees it; NULL if memory ran out. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -154,6 +155,19 @@ void engine_tallies_set_wait(Tallies *tallies, int64_t wait_ns)
 {
     tallies->totals[ENGINE_TALLY_QUEUE_WAIT] = wait_ns;
     tallies->missing[ENGINE_TALLY_QUEUE_WAIT] = wait_ns < 0;
+}
+
+void engine_tallies_set_wall(Tallies *tallies, int64_t wall_ns)
+{
+    /* The last are cut first: the bracket's own reads are system calls, on whose return a thread may be preempted. */
+    static const EngineTally parts[] = { ENGINE_TALLY_THREAD_USER, ENGINE_TALLY_THREAD_SYSTEM,
+                                         ENGINE_TALLY_QUEUE_WAIT };
+    int64_t left_ns = tallies->totals[ENGINE_TALLY_WALL] = wall_ns;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        int64_t *part_ns = &tallies->totals[parts[i]];
+        *part_ns = MIN(*part_ns, left_ns);
+        left_ns -= *part_ns;
+    }
 }
 
 static const char *why_missing(Layer layer)

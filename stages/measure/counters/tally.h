@@ -30,6 +30,8 @@ void engine_tallies_read(Tallies *tallies, Layer layer, int sign);
 void engine_tallies_take_costs(Tallies *tallies, Event *events, size_t count);
 /* After a stop: takes the run-queue wait from what engine_tallies_child_wait gave, instead of the calling thread's. */
 void engine_tallies_set_wait(Tallies *tallies, int64_t wait_ns);
+/* After a stop: takes a wall time from inside the bracket, and cuts its parts down to fit. */
+void engine_tallies_set_wall(Tallies *tallies, int64_t wall_ns);
 /* Of a child that has ended and is not yet reaped; -1 if the kernel does not say. */
 int64_t engine_tallies_child_wait(Tallies *tallies, pid_t child);
 /* Gives those events their outcomes. */

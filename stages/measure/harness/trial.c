@@ -16,11 +16,15 @@
 #define STEADY_SPREAD 0.01
 #define LONGEST_SAMPLING_NS (100 * NS_PER_MS)
 #define BATCH_NS ((double)NS_PER_MS)
+/* More than the harness itself spends round a loop. */
+#define SURROUNDINGS_NS 250
+#define SLOW_SURROUNDINGS_NS NS_PER_MS
 /* Reached only by a hook that does not loop. */
 #define MAX_ITERATIONS (UINT64_C(1) << 30)
 
 enum {
     SAMPLES = 33,
+    MAX_GROWTH = 64,
     STEADY_SAMPLES = 5,
     STEADY_ITERATIONS = 1000,
     CALL_SAMPLES = 101,
@@ -32,6 +36,21 @@ enum {
     STATE_ALIGNMENT = 64,
 };
 
+typedef enum {
+    LOOP_UNMEASURED, /* as in the other hooks */
+    LOOP_AWAITED,
+    LOOP_ENTERED,
+    LOOP_FINISHED,
+} LoopState;
+
+/* What is read round a hook's loop. */
+typedef struct {
+    bool reads_cpu;
+    EngineCounters *batch, *window; /* with either, the clocks are not read */
+    LoopState state;
+    int64_t wall_ns, cpu_ns;
+} Bracket;
+
 typedef struct {
     BenchRun run; /* first, so that a hook's argument leads here */
     const BenchEntry *entry;
@@ -40,6 +59,9 @@ typedef struct {
     Outcome *outcome;
     char **files;
     size_t file_count;
+    Bracket bracket;         /* of the latest measured call */
+    bool loops;              /* whether `run` has a BENCH_LOOP, once it was called */
+    int64_t surroundings_ns; /* the least that a call of `run` spent outside its loop */
 } Trial;
 
 static bool is_sound(const Trial *trial)
@@ -101,20 +123,105 @@ static bool call(Trial *trial, BenchHook hook)
     return is_sound(trial);
 }
 
-/* One copy, so that the body and the empty loop are timed by the same instructions. */
-static __attribute__((noinline)) int64_t time_hook(Trial *trial, BenchHook hook, uint64_t iterations)
+static void open_bracket(Bracket *bracket)
 {
-    trial->run.iterations = iterations;
-    int64_t start_ns = monotonic_ns();
-    hook(&trial->run);
-    return monotonic_ns() - start_ns;
+    if (bracket->window) {
+        engine_counters_window_restart(bracket->window);
+    } else if (bracket->batch) {
+        engine_counters_start(bracket->batch);
+    } else {
+        bracket->cpu_ns = bracket->reads_cpu ? -clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
+        bracket->wall_ns = -monotonic_ns();
+    }
 }
 
-static int64_t take_sample(Trial *trial, uint64_t iterations)
+static void close_bracket(Bracket *bracket)
 {
-    int64_t spent_ns = time_hook(trial, trial->hooks->run, iterations);
+    if (bracket->window) {
+        bracket->wall_ns = engine_counters_window_end(bracket->window);
+    } else if (bracket->batch) {
+        engine_counters_stop(bracket->batch);
+    } else {
+        bracket->wall_ns += monotonic_ns();
+        bracket->cpu_ns += bracket->reads_cpu ? clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
+    }
+}
+
+uint64_t bench_loop_begin(BenchRun *run)
+{
+    Bracket *bracket = &((Trial *)run)->bracket;
+    if (bracket->state == LOOP_AWAITED) {
+        bracket->state = LOOP_ENTERED;
+        open_bracket(bracket);
+    } else if (bracket->state != LOOP_UNMEASURED) {
+        bench_fail(run, "BENCH_LOOP was entered twice in one call of 'run'; give each loop a case of its own");
+        return 0;
+    }
+    return run->iterations;
+}
+
+void bench_loop_end(BenchRun *run)
+{
+    Bracket *bracket = &((Trial *)run)->bracket;
+    if (bracket->state != LOOP_ENTERED)
+        return;
+    close_bracket(bracket);
+    bracket->state = LOOP_FINISHED;
+}
+
+/* Returns whether the hook had a loop. If not, the bracket holds the whole call, unless it is a batch that waits for a
+ * loop. A loop opens the bracket anew. */
+static bool call_in_bracket(Trial *trial, BenchHook hook, uint64_t iterations, Bracket wanted)
+{
+    Bracket *bracket = &trial->bracket;
+    bool opens_now = !wanted.batch || !trial->loops;
+    trial->run.iterations = iterations;
+    *bracket = wanted;
+    bracket->state = LOOP_AWAITED;
+    if (bracket->window)
+        engine_counters_window_begin(bracket->window);
+    else if (opens_now)
+        open_bracket(bracket);
+    hook(&trial->run);
+    LoopState reached = bracket->state;
+    if (reached == LOOP_ENTERED || (reached == LOOP_AWAITED && opens_now))
+        close_bracket(bracket);
+    if (reached == LOOP_ENTERED)
+        bench_fail(&trial->run, "BENCH_LOOP was left early, as by break or return; it must run all its iterations");
+    bracket->state = LOOP_UNMEASURED;
+    return reached != LOOP_AWAITED;
+}
+
+static void repeat_run(Trial *trial, uint64_t iterations, Bracket wanted)
+{
+    if (call_in_bracket(trial, trial->hooks->run, iterations, wanted) != trial->loops)
+        bench_fail(&trial->run, "'run' reached its BENCH_LOOP in only some calls");
     call(trial, trial->hooks->after);
-    return MAX(spent_ns, 1);
+}
+
+static int64_t take_sample(Trial *trial, uint64_t iterations, bool reads_cpu)
+{
+    repeat_run(trial, iterations, (Bracket){ .reads_cpu = reads_cpu });
+    return MAX(trial->bracket.wall_ns, 1);
+}
+
+static int64_t try_iterations(Trial *trial, uint64_t iterations)
+{
+    int64_t start_ns = monotonic_ns();
+    trial->loops |= call_in_bracket(trial, trial->hooks->run, iterations, (Bracket){ 0 });
+    int64_t outside_ns = monotonic_ns() - start_ns - trial->bracket.wall_ns;
+    trial->surroundings_ns = MIN(trial->surroundings_ns, outside_ns);
+    call(trial, trial->hooks->after);
+    return trial->bracket.wall_ns;
+}
+
+/* Every try pays for what surrounds the loop, so where that is slow the steps are larger. */
+static uint64_t choose_growth(const Trial *trial, int64_t spent_ns)
+{
+    int64_t growth = 2;
+    while (trial->surroundings_ns > SLOW_SURROUNDINGS_NS && growth < MAX_GROWTH && growth * spent_ns < 2 * SAMPLE_NS)
+        growth *= 2;
+    return (uint64_t)growth;
 }
 
 /* Also the warm-up. One slow sample may be a first call or an interrupt, so it takes two in a row. */
@@ -123,14 +230,16 @@ static uint64_t choose_iterations(Trial *trial)
     uint64_t pinned = trial->hooks->after           ? 1
                       : trial->settings->iterations ? trial->settings->iterations
                                                     : trial->hooks->iterations;
+    trial->surroundings_ns = INT64_MAX;
     if (pinned) {
-        take_sample(trial, pinned);
+        try_iterations(trial, pinned);
         return pinned;
     }
     uint64_t iterations = 1;
     for (int reached = 0; reached < 2 && iterations < MAX_ITERATIONS && is_sound(trial);) {
-        reached = take_sample(trial, iterations) >= SAMPLE_NS ? reached + 1 : 0;
-        iterations *= reached ? 1 : 2;
+        int64_t spent_ns = try_iterations(trial, iterations);
+        reached = spent_ns >= SAMPLE_NS ? reached + 1 : 0;
+        iterations *= reached ? 1 : choose_growth(trial, spent_ns);
     }
     return iterations;
 }
@@ -153,11 +262,16 @@ static void time_samples(Trial *trial)
     uint64_t pinned = trial->settings->samples, wanted = pinned ? pinned : trial->hooks->after ? CALL_SAMPLES : SAMPLES;
     double *samples_ns = bench_resize(NULL, wanted * sizeof *samples_ns), total_ns = 0;
     outcome->iterations = choose_iterations(trial);
+    /* Reading processor time is a system call, so it is done for each sample only if there is code to leave out. */
+    bool cpu_by_sample = !trial->hooks->after && trial->surroundings_ns > SURROUNDINGS_NS;
+    int64_t loops_cpu_ns = 0;
     int64_t deadline_ns = monotonic_ns() + LONGEST_SAMPLING_NS, cpu_ns = -clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     while (is_sound(trial) && outcome->samples < wanted &&
-           (pinned || outcome->samples == 0 || (monotonic_ns() < deadline_ns && !is_steady(samples_ns, outcome))))
-        total_ns += samples_ns[outcome->samples++] = (double)take_sample(trial, outcome->iterations);
-    cpu_ns += clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+           (pinned || outcome->samples == 0 || (monotonic_ns() < deadline_ns && !is_steady(samples_ns, outcome)))) {
+        total_ns += samples_ns[outcome->samples++] = (double)take_sample(trial, outcome->iterations, cpu_by_sample);
+        loops_cpu_ns += trial->bracket.cpu_ns;
+    }
+    cpu_ns = cpu_by_sample ? loops_cpu_ns : cpu_ns + clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     if (is_sound(trial)) {
         double all_iterations = (double)outcome->samples * (double)outcome->iterations;
         outcome->wall_ns = bench_median(samples_ns, outcome->samples) / (double)outcome->iterations;
@@ -172,7 +286,7 @@ static void add_in_a_chain(BenchRun *run)
 {
     uint64_t sum = 0, step = 1;
     BENCH_HIDE(step);
-    for (uint64_t left = run->iterations; left > 0; left--) {
+    BENCH_LOOP (run) {
 #pragma GCC unroll 32
         for (int link = 0; link < CHAIN_LINKS; link++) {
             sum += step;
@@ -184,8 +298,10 @@ static void add_in_a_chain(BenchRun *run)
 static double time_yardstick(Trial *trial, BenchHook hook, uint64_t iterations)
 {
     double samples_ns[YARDSTICK_SAMPLES];
-    for (size_t i = 0; i < YARDSTICK_SAMPLES; i++)
-        samples_ns[i] = (double)time_hook(trial, hook, iterations);
+    for (size_t i = 0; i < YARDSTICK_SAMPLES; i++) {
+        call_in_bracket(trial, hook, iterations, (Bracket){ 0 });
+        samples_ns[i] = (double)trial->bracket.wall_ns;
+    }
     return bench_median(samples_ns, YARDSTICK_SAMPLES) / (double)iterations;
 }
 
@@ -210,13 +326,8 @@ static void count_batches(Trial *trial, EngineCounters *counters)
     outcome->counted_iterations = batches * outcome->batch;
     for (size_t pass = 0; pass < engine_counters_passes(counters); pass++) {
         engine_counters_open(counters, pass, trial->hooks->after ? ENGINE_COUNT_CALLS : ENGINE_COUNT_BATCHES);
-        for (uint64_t i = 0; i < batches && is_sound(trial); i++) {
-            trial->run.iterations = outcome->batch;
-            engine_counters_start(counters);
-            trial->hooks->run(&trial->run);
-            engine_counters_stop(counters);
-            call(trial, trial->hooks->after);
-        }
+        for (uint64_t i = 0; i < batches && is_sound(trial); i++)
+            repeat_run(trial, outcome->batch, (Bracket){ .batch = counters });
         engine_counters_close(counters);
     }
 }
@@ -230,11 +341,10 @@ static void time_window(Trial *trial, EngineCounters *counters)
     }
     if (trial->hooks->cache != BENCH_STEADY)
         outcome->regime = engine_apply_regime(trial->hooks->cache == BENCH_COLD, trial->files, trial->file_count);
-    outcome->iterations = trial->run.iterations = MAX(trial->hooks->reps, 1);
+    outcome->iterations = MAX(trial->hooks->reps, 1);
     outcome->samples = outcome->counted_iterations = 1;
-    engine_counters_window_begin(counters);
-    trial->hooks->run(&trial->run);
-    outcome->wall_ns = (double)engine_counters_window_end(counters);
+    call_in_bracket(trial, trial->hooks->run, outcome->iterations, (Bracket){ .window = counters });
+    outcome->wall_ns = (double)MAX(trial->bracket.wall_ns, 1);
 }
 
 static void measure(Trial *trial, BenchHook empty_loop)

@@ -51,7 +51,7 @@ typedef struct {
     int64_t argument;    /* for the hooks; unless it is 0, the name becomes NAME/ARGUMENT */
     size_t state_size;
     BenchHook setup;
-    BenchHook run;   /* the only one that is timed */
+    BenchHook run;   /* its BENCH_LOOP is timed, or all of it if it has none */
     BenchHook after; /* follows every iteration, so each is timed alone, with the cost of reading the clock */
     BenchHook check; /* follows the last iteration; calls bench_fail if the result is wrong */
     BenchHook teardown;
@@ -113,8 +113,14 @@ static inline __attribute__((always_inline)) uint64_t bench_count_down(uint64_t 
     return left - 1;
 }
 
+uint64_t bench_loop_begin(BenchRun *run);
+void bench_loop_end(BenchRun *run);
+
+/* Starts the clock and the counters, repeats its body, and stops them. A call of `run` that leaves it early, or enters
+ * it twice, fails the case. */
 #define BENCH_LOOP(run)                                                                                                \
-    for (uint64_t bench_left = (run)->iterations; bench_left != 0; bench_left = bench_count_down(bench_left))
+    for (uint64_t bench_left = bench_loop_begin(run); bench_left != 0 || (bench_loop_end(run), false);                 \
+         bench_left = bench_count_down(bench_left))
 
 /* The rest serves BENCH_MAIN. It is compiled with the user's flags, and so can say what they were. */
 typedef struct {
