@@ -33,16 +33,19 @@ static bool read_lines(git_repository *repository, const char *const *prefixes, 
     return status == GIT_ITEROVER || fail_libgit2(error, "listing the references");
 }
 
-Json *listing_read(git_repository *repository, const char *const *prefixes, GError **error)
+Json *listing_of_lines(GPtrArray *lines)
 {
-    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    if (!read_lines(repository, prefixes, lines, error))
-        return NULL;
     g_ptr_array_sort(lines, compare_names);
     Json *listing = cJSON_CreateArray();
     for (guint i = 0; i < lines->len; i++)
         json_add_text(listing, NULL, lines->pdata[i]);
     return listing;
+}
+
+Json *listing_read(git_repository *repository, const char *const *prefixes, GError **error)
+{
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    return read_lines(repository, prefixes, lines, error) ? listing_of_lines(lines) : NULL;
 }
 
 Digest listing_digest(const Json *listing)

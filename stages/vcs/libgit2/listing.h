@@ -4,6 +4,8 @@
 #include "engine/base/json.h"
 #include "stages/vcs/libgit2/repository.h"
 
+/* Sorts `lines` and copies them. */
+Json *listing_of_lines(GPtrArray *lines);
 /* Those whose names start with one of `prefixes`, which ends with NULL. A symbolic reference gives its target's id;
  * like git, this passes over one that leads nowhere. */
 Json *listing_read(git_repository *repository, const char *const *prefixes, GError **error);

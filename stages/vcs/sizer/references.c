@@ -55,11 +55,6 @@ static bool add_own(git_repository *repository, const char *folder, GPtrArray *l
     return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a + GIT_OID_HEXSZ, *(char *const *)b + GIT_OID_HEXSZ);
-}
-
 Json *references_read(git_repository *repository, GError **error)
 {
     g_autoptr(Json) shared = listing_read(repository, (const char *[]){ "refs/", NULL }, error);
@@ -72,9 +67,5 @@ Json *references_read(git_repository *repository, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(own_folders); i++)
         if (!add_own(repository, own_folders[i], lines, error))
             return NULL;
-    g_ptr_array_sort(lines, compare_names);
-    Json *listing = cJSON_CreateArray();
-    for (guint i = 0; i < lines->len; i++)
-        json_add_text(listing, NULL, lines->pdata[i]);
-    return listing;
+    return listing_of_lines(lines);
 }
