@@ -346,7 +346,9 @@ operations:
       git:
         timed: [[$program, branch, --list, "--format=%(refname:lstrip=2)"]]
       jj: {timed: [[$program, bookmark, list, -T, 'json(name) ++ "\n"']], parser: json-lines}
-      hg: {timed: [[$program, bookmarks, -q]]}
+      hg:
+        requires: [{without: hg-reserved-branches, reason: hg_reserves_the_branch_name}]
+        timed: [[$program, bookmarks, -q]]
       oak: {timed: [[$program, branch, list, --json]], parser: json-branches, oracle: branch-count}
 
   gc:
@@ -357,6 +359,7 @@ operations:
       git:
         setup: [copy $saved $scratch]
         timed: [{run: [$program, gc, -q], in: scratch}]
+        oracle: store-packed
       jj:
         setup: [copy $saved $scratch, {run: [$program, status], in: scratch}]
         timed: [{run: [$program, util, gc], in: scratch}]

@@ -41,9 +41,9 @@ subjects:
         [http]
         receivepack = true
         extraHeader = Engine-Secret: $secret
-      # Outranks the repository's .gitattributes, so that every subject writes and merges the same bytes.
+      # Outranks the repository's .gitattributes, so that every subject writes, shows and merges the same bytes.
       template/info/attributes: |
-        * -text -ident !eol !crlf !filter !working-tree-encoding !merge !conflict-marker-size
+        * -text -ident !eol !crlf !filter !diff !working-tree-encoding !merge !conflict-marker-size
     server: &git-server
       cgi: [$program, http-backend]
       headers: {Git-Protocol: GIT_PROTOCOL, Content-Encoding: HTTP_CONTENT_ENCODING}
@@ -145,7 +145,11 @@ subjects:
     description: Mercurial, from PATH, on a converted copy of the fixture, syncing through hg serve.
     program: hg
     family: hg
-    requires: [{without: line-breaks-in-names, reason: hg_forbids_line_breaks_in_file_names}]
+    requires:
+      - {without: line-breaks-in-names, reason: hg_forbids_line_breaks_in_file_names}
+      - {without: dot-hg-paths, reason: hg_forbids_dot_hg_in_paths}
+      - {without: hgignored-new-files, reason: hgignore_matches_the_new_files}
+      - {without: hg-reserved-main, reason: hg_reserves_the_branch_name}
     metadata: .hg
     isolation: {<<: *git-isolation, HGRCPATH: $home/hgrc, HGPLAIN: "1", HGENCODING: utf-8}
     home:

@@ -8,7 +8,9 @@
 #define NAME_OF(name, function) name,
 const char *const oracle_names[] = { VCS_ORACLES(NAME_OF) NULL };
 const char *const parser_names[] = { VCS_PARSERS(NAME_OF) NULL };
-const char *const trait_names[] = { "line-breaks-in-names", "non-utf8-names", "submodules", "octopus-merges", NULL };
+const char *const trait_names[] = { "line-breaks-in-names", "non-utf8-names",       "submodules",
+                                    "octopus-merges",       "dot-hg-paths",         "hgignored-new-files",
+                                    "hg-reserved-main",     "hg-reserved-branches", NULL };
 
 #define SCRIPT .element = &script_line_field, .verbatim = true
 #define WORDS .element = &script_word_field, .verbatim = true

@@ -35,7 +35,8 @@ extern const Section vcs_subjects_section, vcs_operations_section;
     X("new-branch", check_new_branch)                                                                                  \
     X("all-branches", check_all_branches)                                                                              \
     X("branch-count", check_branch_count)                                                                              \
-    X("store-intact", check_store_intact)
+    X("store-intact", check_store_intact)                                                                              \
+    X("store-packed", check_store_packed)
 
 #define VCS_PARSERS(X)                                                                                                 \
     X("lines", parse_lines)                                                                                            \
@@ -53,6 +54,10 @@ typedef enum {
     TRAIT_NOT_UTF8,
     TRAIT_SUBMODULES,
     TRAIT_OCTOPUS,
+    TRAIT_HG_PATHS,
+    TRAIT_HG_IGNORES,
+    TRAIT_HG_MAIN,
+    TRAIT_HG_BRANCHES,
     TRAIT_COUNT,
 } Trait;
 

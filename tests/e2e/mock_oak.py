@@ -101,8 +101,10 @@ def work(here: Checkout, words: list[str]) -> None:
         case ["status", "--porcelain"]:
             sys.stdout.writelines(f"M {path}\n" for path in changed(head, scan()))
         case ["diff", *branch, "--print"]:
-            paths = changed(main, here.branches[branch[0]]) if branch else changed(head, scan())
-            sys.stdout.writelines(f"diff --oak a/{path} b/{path}\n" for path in paths)
+            before, after = (main, here.branches[branch[0]]) if branch else (head, scan())
+            for path in changed(before, after):
+                print(f"diff --oak a/{path} b/{path}")
+                print("+" + after.get(path, b"").partition(b"\n")[0].decode())
         case ["reset", "-f"]:
             check_out(head)
         case ["commit", *options]:

@@ -71,7 +71,7 @@ def test_facts_come_from_a_repository_that_git_made(project: Project) -> None:
 
 def test_each_oracle_fails_when_the_timed_command_does_nothing(project: Project) -> None:
     rows = measure(project, git_with({name: timed("true") for name in OPERATIONS}), code=1)
-    assert passed(rows) == ["status.clean", "gc"]
+    assert passed(rows) == ["status.clean"]
     for row in rows:
         assert row["oracle_ok"] or (row["oracle_note"] and row["wall_ns"] is None and "error" not in row), row
 
@@ -118,6 +118,11 @@ def test_each_oracle_fails_when_the_timed_command_does_the_wrong_thing(project: 
     ("log.n", ["$program log --format=%H --skip=1 -n 20"], "is not the next of the latest"),
     ("log.full", ["$program log --format=%T"], "the output"),
     ("blame", ["tac $hot"], "does not end with that line"),
+    ("blame", ["cat $hot"], "has nothing before that line"),
+    ("clone.full", ["$program clone -q --depth=1 $url $scratch"], "lacks the commit"),
+    ("diff.dirty", ["$program diff --output-indicator-new=_ HEAD"], "does not show the edit"),
+    ("review.branch_diff", ["$program diff -R $base...$side --src-prefix=b/ --dst-prefix=a/"], "does not show the"),
+    ("gc", ["$program -C $scratch pack-refs --all"], "still loose"),
     ("gc", ["find $scratch/.git/objects/pack -type f -delete"], "reading the branch 'main'"),
 ])
 def test_lost_bytes_are_found(project: Project, operation: str, lines: list[str], note: str) -> None:
@@ -247,8 +252,28 @@ def test_a_build_from_an_input_brings_its_own_helpers_and_each_arm_has_a_copy(pr
             "subjects": [{"like": "git", "program": "$new/bin/git"}]}
     rows = measure(project, step)
     assert passed(rows) == ["clone.full"] and rows[0]["twin_program"] == "own_copy"
+    assert not any("comparability" in row["stamps"] for row in rows)
     used = sorted(Path(line).name for line in set(calls.read_text().splitlines()))
     assert used == ["git-http-backend"] * 2 + ["git-remote-http"] * 2
+
+
+def test_builds_without_helpers_are_not_compared_where_they_use_the_server(project: Project) -> None:
+    project.write("new/bin/git", f'#!/bin/sh\nexec {shutil.which("git")} "$@"\n', executable=True)
+    step = {"inputs": {"repo": "fixture.repo", "new": "./new"}, "operations": ["clone.full", "pull.ff", "log.n"],
+            "subjects": {name: {"like": "git", "program": "$new/bin/git"} for name in "ab"}}
+    write_manifest(project, step)
+    assert "The installation of 'b' has no helpers" in " ".join(project.engine("run", "m.yaml").stdout.split())
+    assert passed([row for row in project.rows("ops.rows") if row["row"] == "run"]) == step["operations"]
+    comparisons = project.document("ops.summary", "summary")["comparisons"]
+    assert [one["ratio"] is None for one in comparisons] == [True, True, False]
+    assert comparisons[0]["reason"].startswith("not_comparable:no_helpers_of_its_own")
+
+
+@pytest.mark.parametrize("program", ["./new/bin/gti", "$new/bin/gti", "/nonexistent/bin/gti"])
+def test_a_path_that_holds_no_program_fails_the_step(project: Project, program: str) -> None:
+    project.write("new/file", "text")
+    write_manifest(project, {"inputs": {"repo": "fixture.repo", "new": "./new"}, **git_with({}, program=program)})
+    assert "/bin/gti' is missing" in project.engine("run", "m.yaml", code=1).stderr
 
 
 @pytest.mark.parametrize("recipe, fields, message", [

@@ -99,3 +99,54 @@ def test_hg_reads_an_awkward_repository(project: Project) -> None:
     rows = measure(project, {"subjects": ["hg"], "operations": operations},
                    fixture=make_awkward_repository(project.folder / "work", []))
     assert passed(rows) == operations
+
+
+def make_repository(work: Path, files: dict[str, bytes], branch: str = "main") -> Json:
+    work.mkdir()
+    git(work, "init", "-q", "-b", branch)
+    commit(work, {**{f"{name}.txt": b"one\ntwo\n" for name in "abcdef"}, **files})
+    return {"stage": "ingest", "kind": "git-repo", "repository": str(work)}
+
+
+def test_an_attribute_does_not_spare_git_the_hunks(project: Project) -> None:
+    fixture = make_repository(project.folder / "work", {".gitattributes": b"*.txt -diff\na.txt binary\n"})
+    operations = ["diff.dirty", "review.branch_diff"]
+    assert passed(measure(project, {"operations": operations}, fixture=fixture)) == operations
+
+
+@pytest.mark.parametrize("at_tip", [False, True])
+def test_a_malformed_author_is_refused_only_at_the_tip(project: Project, at_tip: bool) -> None:
+    work = project.folder / "work"
+    fixture = make_repository(work, {})
+    tree, parent = git(work, "rev-parse", "HEAD^{tree}", "HEAD").split()
+    project.write("raw", f"tree {tree}\nparent {parent}\nauthor nobody\ncommitter T <t@t> 1 +0000\n\nodd\n")
+    odd = git(work, "hash-object", "-w", "-t", "commit", "--literally", "../raw").strip()
+    git(work, "update-ref", "HEAD", odd)
+    if at_tip:
+        write_manifest(project, {}, fixture=fixture)
+        assert f"at the commit {odd}" in project.engine("run", "m.yaml", code=1).stderr
+    else:
+        commit(work, {"a.txt": b"new\n"})
+        assert passed(measure(project, {}, fixture=fixture)) == OPERATIONS
+
+
+@pytest.mark.parametrize("files, branch, reason", [
+    ({".hgignore": b"syntax: glob\n*.txt\n"}, "main", "hgignore_matches_the_new_files"),
+    ({".hgignore": b"\\.txt$ # notes\n"}, "main", "hgignore_matches_the_new_files"),
+    ({".hgignore": b"# none\n\\.o$\nglob:*.a\nsyntax: glob\ntxt\n"}, "main", None),
+    ({}, "a@b", "hg_reserves_the_branch_name"),
+    ({"x/y": b"", "x/.hg/requires": b"text"}, "main", "hg_forbids_dot_hg_in_paths"),
+])
+def test_hg_is_skipped_where_a_name_means_something_to_it(
+        project: Project, files: dict[str, bytes], branch: str, reason: str | None) -> None:
+    step = {"subjects": ["git", {"name": "hg", "like": "hg", "program": "true"}], "operations": ["status.dirty"]}
+    rows = measure(project, step, code=0 if reason else 1,
+                   fixture=make_repository(project.folder / "work", files, branch))
+    assert {row.get("skip_reason") for row in rows if row["subject"] == "hg"} == {reason}
+
+
+def test_hg_does_not_list_branches_that_it_would_not_clone(project: Project) -> None:
+    fixture = make_repository(project.folder / "work", {})
+    git(project.folder / "work", "branch", "a@b")
+    step = {"subjects": ["git", {"name": "hg", "like": "hg", "program": "true"}], "operations": ["branch.list"]}
+    assert ends(measure(project, step, fixture=fixture), "hg") == {"branch.list": "hg_reserves_the_branch_name"}

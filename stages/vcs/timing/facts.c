@@ -1,6 +1,7 @@
 #include "stages/vcs/timing/facts.h"
 
 #include "engine/base/text.h"
+#include "stages/vcs/timing/hg_traits.h"
 #include "stages/vcs/timing/history.h"
 #include "stages/vcs/timing/sets.h"
 
@@ -74,7 +75,8 @@ static bool read_files(Facts *facts, git_repository *repository, GError **error)
     g_autoptr(git_tree) tree = NULL;
     return (git_commit_lookup(&commit, repository, &facts->tip) == 0 && git_commit_tree(&tree, commit) == 0 &&
             git_tree_walk(tree, GIT_TREEWALK_PRE, add_file, facts->files) == 0) ||
-           fail_libgit2(error, "listing the files of '%s'", facts->main);
+           fail_libgit2(error, "listing the files of '%s', at the commit %s", facts->main,
+                        git_oid_tostr_s(&facts->tip));
 }
 
 static int note_reference(const char *name, void *taken_names)
@@ -156,7 +158,10 @@ Facts *facts_read(const char *repository_path, const Json *fixture, GError **err
     note_special_files(facts, repository);
     facts->checkout_bytes =
         json_has(fixture, "checkout_bytes") ? json_int(fixture, "checkout_bytes") : measure_checkout(facts, repository);
-    return sets_fill(facts, repository, fixture, error) ? g_steal_pointer(&facts) : NULL;
+    if (!sets_fill(facts, repository, fixture, error))
+        return NULL;
+    hg_traits_note(facts, repository);
+    return g_steal_pointer(&facts);
 }
 
 Edits edits_dirty(const char *mark)
@@ -190,7 +195,7 @@ GBytes *edited_text(const TrackedFile *file, PathSet set, const char *mark)
     if (set == SET_BINARIES)
         return noise(file, mark);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s: %s\n", mark, file->path);
+    g_string_printf(text, EDITED_LINE "\n", mark, file->path);
     size_t size = 0;
     const char *old = file->text ? g_bytes_get_data(file->text, &size) : "";
     const char *line_end = memchr(old, '\n', size);

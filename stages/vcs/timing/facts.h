@@ -59,6 +59,9 @@ typedef struct {
     const char *marks[SET_COUNT];
 } Edits;
 
+/* The format of an edited text's first line, from the mark and the path. */
+#define EDITED_LINE "%s: %s"
+
 Edits edits_dirty(const char *mark);
 /* What a file of the set holds after an edit with `mark`, or in main if that is NULL. NULL if it is absent then. For
  * a binary it is only the start. */

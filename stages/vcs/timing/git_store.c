@@ -109,3 +109,34 @@ bool git_store_digest_refs(const char *path, Digest *out_digest, GError **error)
     *out_digest = digest_of_text(text);
     return true;
 }
+
+bool git_store_check_history(git_repository *store, const Facts *facts, GError **error)
+{
+    g_autoptr(git_odb) odb = NULL;
+    if (git_repository_odb(&odb, store) < 0)
+        return fail_libgit2(error, "opening the objects");
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, facts->history.parents);
+    for (void *hex; g_hash_table_iter_next(&iterator, &hex, NULL);) {
+        git_oid id;
+        if (git_oid_fromstr(&id, hex) < 0 || !git_odb_exists(odb, &id))
+            return fail(error, "the repository lacks the commit %s of '%s'", (const char *)hex, facts->main);
+    }
+    return true;
+}
+
+static bool is_loose(git_repository *store, const git_oid *id)
+{
+    const char *hex = git_oid_tostr_s(id);
+    g_autofree char *path = g_strdup_printf("%sobjects/%.2s/%s", git_repository_commondir(store), hex, hex + 2);
+    return access(path, F_OK) == 0;
+}
+
+bool git_store_check_packed(git_repository *store, const char *branch, GError **error)
+{
+    g_autoptr(git_commit) tip = git_store_tip(store, branch, error);
+    if (!tip)
+        return false;
+    return (!is_loose(store, git_commit_id(tip)) && !is_loose(store, git_commit_tree_id(tip))) ||
+           fail(error, "the objects of the branch '%s' are still loose", branch);
+}

@@ -14,3 +14,7 @@ bool git_store_check_edits(const git_commit *commit, const Facts *facts, const E
 bool git_store_check_file(const git_commit *commit, const char *path, GBytes *expected, GError **error);
 /* Covers the names and targets of HEAD and of all branches and tags. */
 bool git_store_digest_refs(const char *path, Digest *out_digest, GError **error);
+/* The store has every commit of the main branch. */
+bool git_store_check_history(git_repository *store, const Facts *facts, GError **error);
+/* Neither the branch's last commit nor its tree is a loose object. */
+bool git_store_check_packed(git_repository *store, const char *branch, GError **error);

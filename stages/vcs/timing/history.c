@@ -8,6 +8,51 @@ typedef struct {
     bool counting;
 } Touches;
 
+/* What a commit points to. It is read from the raw object, since libgit2 refuses signatures that git accepts. */
+typedef struct {
+    git_oid tree;
+    GArray *parents; /* git_oid */
+} Links;
+
+static void links_clear(Links *links)
+{
+    g_clear_pointer(&links->parents, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Links, links_clear)
+
+/* Reads the line "LABEL ID", and moves past it. */
+static bool take_id(const char **cursor, const char *end, const char *label, git_oid *out_id)
+{
+    size_t start = strlen(label), length = start + GIT_OID_HEXSZ + 1;
+    if ((size_t)(end - *cursor) < length || memcmp(*cursor, label, start) != 0 ||
+        git_oid_fromstrn(out_id, *cursor + start, GIT_OID_HEXSZ) < 0)
+        return false;
+    *cursor += length;
+    return true;
+}
+
+static bool links_read(Links *links, git_repository *repository, const git_oid *id)
+{
+    g_autoptr(git_odb) odb = NULL;
+    g_autoptr(git_odb_object) object = NULL;
+    if (git_repository_odb(&odb, repository) < 0 || git_odb_read(&object, odb, id) < 0)
+        return false;
+    const char *cursor = git_odb_object_data(object), *end = cursor + git_odb_object_size(object);
+    if (git_odb_object_type(object) != GIT_OBJECT_COMMIT || !take_id(&cursor, end, "tree ", &links->tree)) {
+        git_error_set_str(GIT_ERROR_OBJECT, "it or a parent is no commit with a tree");
+        return false;
+    }
+    links->parents = g_array_new(false, false, sizeof(git_oid));
+    for (git_oid parent; take_id(&cursor, end, "parent ", &parent);)
+        g_array_append_val(links->parents, parent);
+    return true;
+}
+
+static const git_oid *parent_id(const Links *links, unsigned index)
+{
+    return &g_array_index(links->parents, git_oid, index);
+}
+
 static bool same_entry(const git_tree_entry *a, const git_tree_entry *b)
 {
     if (!a || !b)
@@ -48,6 +93,7 @@ static bool count_changes(Touches *touches, const git_oid *old_id, const git_oid
             file->touches++;
         touches->history->traits[TRAIT_LINE_BREAKS] |= strpbrk(git_tree_entry_name(entry), "\r\n") != NULL;
         touches->history->traits[TRAIT_NOT_UTF8] |= !g_utf8_validate(git_tree_entry_name(entry), -1, NULL);
+        touches->history->traits[TRAIT_HG_PATHS] |= g_ascii_strcasecmp(git_tree_entry_name(entry), ".hg") == 0;
         g_string_append_c(touches->path, '/');
         if (folder_id(entry) && !count_changes(touches, folder_id(before), folder_id(entry)))
             return false;
@@ -56,21 +102,30 @@ static bool count_changes(Touches *touches, const git_oid *old_id, const git_oid
     return true;
 }
 
-static bool count_commit(Touches *touches, const git_oid *id)
+/* Adds the parents to `pending`. */
+static bool count_commit(Touches *touches, const git_oid *id, GArray *pending)
 {
-    g_autoptr(git_commit) commit = NULL;
-    g_autoptr(git_commit) parent = NULL;
-    if (git_commit_lookup(&commit, touches->repository, id) < 0)
+    g_auto(Links) commit = { 0 };
+    g_auto(Links) parent = { 0 };
+    if (!links_read(&commit, touches->repository, id))
         return false;
-    unsigned count = git_commit_parentcount(commit);
+    unsigned count = commit.parents->len;
     GString *parents = g_string_new(NULL);
     for (unsigned i = 0; i < count; i++)
-        g_string_append_printf(parents, "%s ", git_oid_tostr_s(git_commit_parent_id(commit, i)));
+        g_string_append_printf(parents, "%s ", git_oid_tostr_s(parent_id(&commit, i)));
     g_hash_table_insert(touches->history->parents, g_strdup(git_oid_tostr_s(id)), g_string_free(parents, false));
+    g_array_append_vals(pending, commit.parents->data, count);
     touches->history->traits[TRAIT_OCTOPUS] |= count > 2;
     touches->counting = count == 1;
-    return (count == 0 || git_commit_parent(&parent, commit, 0) == 0) &&
-           count_changes(touches, parent ? git_commit_tree_id(parent) : NULL, git_commit_tree_id(commit));
+    return (count == 0 || links_read(&parent, touches->repository, parent_id(&commit, 0))) &&
+           count_changes(touches, count > 0 ? &parent.tree : NULL, &commit.tree);
+}
+
+static git_oid take_last(GArray *pending)
+{
+    git_oid id = g_array_index(pending, git_oid, pending->len - 1);
+    g_array_set_size(pending, pending->len - 1);
+    return id;
 }
 
 bool history_read(History *history, git_repository *repository, const git_oid *tip, GPtrArray *files, GError **error)
@@ -81,46 +136,50 @@ bool history_read(History *history, git_repository *repository, const git_oid *t
         g_hash_table_insert(by_path, ((TrackedFile *)files->pdata[i])->path, files->pdata[i]);
     g_autoptr(GString) path = g_string_new(NULL);
     Touches touches = { repository, by_path, path, history };
-    g_autoptr(git_revwalk) walk = NULL;
-    int status = git_revwalk_new(&walk, repository) < 0 ? -1 : git_revwalk_push(walk, tip);
-    for (git_oid id; status == 0 && (status = git_revwalk_next(&id, walk)) == 0;)
-        status = count_commit(&touches, &id) ? 0 : -1;
-    return status == GIT_ITEROVER || fail_libgit2(error, "reading the history");
+    g_autoptr(GArray) pending = g_array_append_vals(g_array_new(false, false, sizeof(git_oid)), tip, 1);
+    while (pending->len > 0) {
+        git_oid id = take_last(pending);
+        if (!g_hash_table_contains(history->parents, git_oid_tostr_s(&id)) && !count_commit(&touches, &id, pending))
+            return fail_libgit2(error, "reading the history at the commit %s", git_oid_tostr_s(&id));
+    }
+    return true;
 }
 
 /* The entry is NULL where the commit lacks the path. */
-static bool find_entry(const git_commit *commit, const char *path, git_tree_entry **out_entry)
+static bool find_entry(git_repository *repository, const Links *commit, const char *path, git_tree_entry **out_entry)
 {
     g_autoptr(git_tree) tree = NULL;
-    if (git_commit_tree(&tree, commit) < 0)
+    if (git_tree_lookup(&tree, repository, &commit->tree) < 0)
         return false;
     int status = git_tree_entry_bypath(out_entry, tree, path);
     return status == 0 || status == GIT_ENOTFOUND;
 }
 
 /* Adds the parents to follow to `pending`. */
-static bool visit_for_log(const git_commit *commit, const char *path, GArray *pending, History *history)
+static bool visit_for_log(git_repository *repository, const git_oid *id, const char *path, GArray *pending,
+                          History *history)
 {
     g_autoptr(git_tree_entry) entry = NULL;
-    if (!find_entry(commit, path, &entry))
+    g_auto(Links) commit = { 0 };
+    if (!links_read(&commit, repository, id) || !find_entry(repository, &commit, path, &entry))
         return false;
     guint others = pending->len;
-    history->hot_is_plain &= git_commit_parentcount(commit) <= 1;
-    for (unsigned i = 0; i < git_commit_parentcount(commit); i++) {
-        g_autoptr(git_commit) parent = NULL;
+    history->hot_is_plain &= commit.parents->len <= 1;
+    for (unsigned i = 0; i < commit.parents->len; i++) {
+        g_auto(Links) parent = { 0 };
         g_autoptr(git_tree_entry) before = NULL;
-        if (git_commit_parent(&parent, commit, i) < 0 || !find_entry(parent, path, &before))
+        if (!links_read(&parent, repository, parent_id(&commit, i)) || !find_entry(repository, &parent, path, &before))
             return false;
         if (same_entry(before, entry)) {
-            g_array_append_vals(g_array_set_size(pending, others), git_commit_id(parent), 1);
+            g_array_append_vals(g_array_set_size(pending, others), parent_id(&commit, i), 1);
             return true;
         }
         history->hot_is_plain &=
             entry && (!before || git_tree_entry_filemode(before) == git_tree_entry_filemode(entry));
-        g_array_append_vals(pending, git_commit_id(parent), 1);
+        g_array_append_vals(pending, parent_id(&commit, i), 1);
     }
-    if (entry || git_commit_parentcount(commit) > 0)
-        g_hash_table_add(history->hot_commits, g_strdup(git_oid_tostr_s(git_commit_id(commit))));
+    if (entry || commit.parents->len > 0)
+        g_hash_table_add(history->hot_commits, g_strdup(git_oid_tostr_s(id)));
     return true;
 }
 
@@ -131,11 +190,9 @@ bool history_follow(History *history, git_repository *repository, const git_oid 
     history->hot_commits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     history->hot_is_plain = true;
     while (pending->len > 0) {
-        git_oid id = g_array_index(pending, git_oid, pending->len - 1);
-        g_array_set_size(pending, pending->len - 1);
-        g_autoptr(git_commit) commit = NULL;
+        git_oid id = take_last(pending);
         if (g_hash_table_add(seen, g_strdup(git_oid_tostr_s(&id))) &&
-            (git_commit_lookup(&commit, repository, &id) < 0 || !visit_for_log(commit, path, pending, history)))
+            !visit_for_log(repository, &id, path, pending, history))
             return fail_libgit2(error, "reading the history of '%s'", path);
     }
     return true;

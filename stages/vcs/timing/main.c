@@ -89,6 +89,24 @@ static bool check_daemon(Site *site, GError **error)
     return !death || fail(error, "%s", death);
 }
 
+static int count_requests(const Site *site)
+{
+    return site->server ? server_request_count(site->server) : 0;
+}
+
+/* The reason names the subject, since two builds that borrow the same helpers are not compared by them either. */
+static void mark_borrowed_helpers(const Site *site, bool used_server, Sample *sample)
+{
+    const char *name = json_text(site->tool->subject, "name");
+    g_autofree char *reason = g_strconcat("no_helpers_of_its_own:", name, NULL);
+    g_autofree char *note = g_strdup_printf("The installation of '%s' has no helpers, so it runs those of another. "
+                                            "Its operations that use the server are not comparable.",
+                                            name);
+    sample_note(sample, note);
+    if (used_server)
+        sample_set_not_comparable(sample, reason);
+}
+
 static bool run_recipe(ArmState *state, const Json *operation, Sample *sample, GError **error)
 {
     Site *site = state->site;
@@ -97,8 +115,11 @@ static bool run_recipe(ArmState *state, const Json *operation, Sample *sample, G
     if (!site_run(site, vcs_recipe_part(subject, operation, "setup"), false, NULL, error))
         return false;
     lap(sample, "setup", &since_ns);
+    int requests = count_requests(site);
     if (!site_run(site, probe_timed(site->tool, site->ground->facts, operation), true, &sample->usage, error))
         return false;
+    if (site->tool->borrows_helpers)
+        mark_borrowed_helpers(site, count_requests(site) != requests, sample);
     /* What passed round the timed commands counts as the oracle's. */
     since_ns += sample->usage.wall_ns;
     if (!site_run(site, vcs_recipe_part(subject, operation, "inspect"), true, NULL, error))

@@ -15,11 +15,26 @@ static const char *const reader_names[] = {
     NULL, "output", "worktree", "output+worktree", "store", "output+store", "worktree+store", "output+worktree+store",
 };
 
+/* An import has ids of its own, and a store that libgit2 cannot open leaves only the files to go by. */
+static bool expect_whole_history(Trial *trial, GError **error)
+{
+    g_autofree char *path = site_store_path(trial->site, PLACE_SCRATCH);
+    if (!path || trial->site->tool->import)
+        return true;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(git_repository) store = git_store_open(path, &cause);
+    if (!store)
+        return cause->domain == READER_UNAVAILABLE || fail(error, "%s", cause->message);
+    trial->readers |= READ_STORE;
+    return git_store_check_history(store, trial->facts, error);
+}
+
 static bool check_full_checkout(Trial *trial, GError **error)
 {
     trial->readers |= READ_WORKTREE;
     return worktree_check_whole(trial->facts, trial->site->values[PLACE_SCRATCH],
-                                json_text(trial->site->tool->subject, "metadata"), error);
+                                json_text(trial->site->tool->subject, "metadata"), error) &&
+           expect_whole_history(trial, error);
 }
 
 static bool check_no_paths(Trial *trial, GError **error)
@@ -27,14 +42,43 @@ static bool check_no_paths(Trial *trial, GError **error)
     return expect_paths(trial, (Edits){ 0 }, error);
 }
 
+/* A diff must also add the first line of each edited text file. */
+static bool expect_changes(Trial *trial, Edits edits, GError **error)
+{
+    static const PathSet marked_sets[] = { SET_MODIFIED, SET_ADDED, SET_SIDE };
+    if (!expect_paths(trial, edits, error))
+        return false;
+    if (!text_is(trial->parser, "diff-headers"))
+        return true;
+    size_t size = 0;
+    g_autofree char *text = read_output(trial, &size, error);
+    if (!text)
+        return false;
+    g_autoptr(GPtrArray) lines = parse_output(NULL, text, size, NULL);
+    g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < lines->len; i++)
+        g_hash_table_add(shown, lines->pdata[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(marked_sets); i++) {
+        const GPtrArray *files = trial->facts->sets[marked_sets[i]];
+        const char *mark = edits.marks[marked_sets[i]];
+        for (guint j = 0; mark && j < files->len; j++) {
+            const TrackedFile *file = files->pdata[j];
+            g_autofree char *line = g_strdup_printf("+" EDITED_LINE, mark, file->path);
+            if (!g_hash_table_contains(shown, line))
+                return fail(error, "the diff does not show the edit of '%s'", file->path);
+        }
+    }
+    return true;
+}
+
 static bool check_dirty_paths(Trial *trial, GError **error)
 {
-    return expect_paths(trial, edits_dirty(trial->mark), error);
+    return expect_changes(trial, edits_dirty(trial->mark), error);
 }
 
 static bool check_side_paths(Trial *trial, GError **error)
 {
-    return expect_paths(trial, (Edits){ { [SET_SIDE] = PREPARED_MARK } }, error);
+    return expect_changes(trial, (Edits){ { [SET_SIDE] = PREPARED_MARK } }, error);
 }
 
 static bool check_dirty_commit(Trial *trial, GError **error)
@@ -190,10 +234,14 @@ static bool check_hot_lines(Trial *trial, GError **error)
     g_autoptr(GPtrArray) items = read_items(trial, error);
     if (!items || !expect_length(items, lines->len, error))
         return false;
-    for (guint i = 0; i < lines->len; i++)
+    for (guint i = 0; i < lines->len; i++) {
+        if (text_is(items->pdata[i], lines->pdata[i]))
+            return fail(error, "line %u of the output has nothing before that line of '%s'", i + 1,
+                        trial->facts->hot->path);
         if (!g_str_has_suffix(items->pdata[i], lines->pdata[i]))
             return fail(error, "line %u of the output does not end with that line of '%s'", i + 1,
                         trial->facts->hot->path);
+    }
     return true;
 }
 
@@ -258,6 +306,17 @@ static bool check_store_intact(Trial *trial, GError **error)
            git_store_digest_refs(path, &refs, error) &&
            (digest_equal(&refs, &trial->site->refs[PLACE_WORKSPACE]) ||
             fail(error, "HEAD, branches or tags have changed"));
+}
+
+static bool check_store_packed(Trial *trial, GError **error)
+{
+    const Facts *facts = trial->facts;
+    if (!check_store_intact(trial, error))
+        return false;
+    g_autofree char *path = site_store_path(trial->site, PLACE_SCRATCH);
+    g_autoptr(git_repository) store = git_store_open(path, error);
+    return store && git_store_check_packed(store, facts->side, error) &&
+           git_store_check_packed(store, facts->base, error) && git_store_check_packed(store, facts->rival, error);
 }
 
 #define FUNCTION_OF(name, function) function,

@@ -26,6 +26,7 @@ struct Server {
     char *url;
     DigestHex token, secret;
     Cgi cgi;
+    int requests; /* atomic */
     GMutex mutex;
     GCond idle;
     GArray *running; /* pid_t; none has been reaped, so no id can have passed to another process */
@@ -221,6 +222,7 @@ static int handle(Connection *connection)
     g_mutex_unlock(&server->mutex);
     if (!path)
         return refuse(connection, 404);
+    g_atomic_int_inc(&server->requests);
     g_auto(GStrv) environment = request_environment(&server->cgi, connection, path);
     g_auto(Fd) stream = -1;
     pid_t pid = start_program(server, environment, &stream);
@@ -328,6 +330,11 @@ const char *server_url(const Server *server)
 const char *server_secret(const Server *server)
 {
     return server->secret.text;
+}
+
+int server_request_count(const Server *server)
+{
+    return g_atomic_int_get(&server->requests);
 }
 
 void server_drain(Server *server)

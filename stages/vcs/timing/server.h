@@ -29,6 +29,9 @@ const char *server_url(const Server *server);
 const char *server_secret(const Server *server);
 bool server_draw_token(DigestHex *out_token, GError **error);
 
+/* How many requests it has admitted. */
+int server_request_count(const Server *server);
+
 /* Call it when the client has ended. Returns once every CGI program has been waited for; those that do not end by
  * themselves are killed. */
 void server_drain(Server *server);

@@ -39,13 +39,16 @@ bool tool_init(Tool *tool, Step *step, const Json *subject, GError **error)
     *tool = (Tool){ subject, step_program(step, json_text(subject, "program")) };
     if (tool->program && !g_file_test(tool->program, G_FILE_TEST_IS_REGULAR))
         tool->program = NULL;
+    const char *written = json_text(subject, "program");
     if (!tool->program)
-        return true;
+        return !strchr(written, '/') || fail(error, "the program '%s' is missing, or is no executable file", written);
     Digest digest;
     if (!digest_of_file(tool->program, &digest, error))
         return false;
     tool->input = find_input(step, tool->program);
     tool->helpers = find_helpers(tool);
+    const char *variable = json_text(json_get(subject, "helpers"), "variable");
+    tool->borrows_helpers = variable && !tool->helpers && !json_has(json_get(subject, "env"), variable);
     tool->facts = cJSON_CreateObject();
     json_add_digest(tool->facts, "program_sha256", &digest);
     json_add_text(tool->facts, "program_helpers", tool->helpers);

@@ -4,14 +4,15 @@
 #include "engine/step.h"
 
 typedef struct {
-    const Json *subject; /* the bound entry */
-    const char *program; /* NULL if there is none, and then so is the rest */
-    const char *input;   /* the step's input that holds the program, or NULL */
-    const char *helpers; /* their folder, from the program's; or NULL */
-    Json *facts;         /* for its rows */
-    Json *answers;       /* probe.h */
-    char *import;        /* the fixture in its own format, or NULL */
-    char *fault;         /* why it could not be imported, or NULL */
+    const Json *subject;  /* the bound entry */
+    const char *program;  /* NULL if there is none, and then so is the rest */
+    const char *input;    /* the step's input that holds the program, or NULL */
+    const char *helpers;  /* their folder, from the program's; or NULL */
+    bool borrows_helpers; /* it should have some, but has none of its own */
+    Json *facts;          /* for its rows */
+    Json *answers;        /* probe.h */
+    char *import;         /* the fixture in its own format, or NULL */
+    char *fault;          /* why it could not be imported, or NULL */
 } Tool;
 
 bool tool_init(Tool *tool, Step *step, const Json *subject, GError **error);
