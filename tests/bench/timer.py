@@ -126,10 +126,12 @@ def empty_program(scratch: Scratch) -> bool:
 
 
 def under_load(scratch: Scratch, load: str, trials: int, slower: int) -> bool:
-    """One load process for each processor."""
+    """One load process for each processor. Preemption is bound to it, or the scheduler would keep one free."""
     print(f"under {load}:")
     loads = [subprocess.Popen([scratch.folder / load, str(cpu)]) for cpu in os.sched_getaffinity(0)]
     try:
+        for cpu, process in zip(os.sched_getaffinity(0), loads if load == "preemption" else []):
+            os.sched_setaffinity(process.pid, {cpu})
         return identical_commands(scratch, trials) & true_slowdown(scratch, trials // 2, slower)
     finally:
         for process in loads:
