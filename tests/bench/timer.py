@@ -104,7 +104,9 @@ def slower_work(scratch: Scratch) -> int:
 
 
 def true_slowdown(scratch: Scratch, trials: int, slower: int) -> bool:
-    comparisons = [engine(scratch, ROUNDS, f"./work {WORK}", f"./work {slower}")["comparisons"][0] for _ in range(trials)]
+    comparisons = [
+        engine(scratch, ROUNDS, f"./work {WORK}", f"./work {slower}")["comparisons"][0] for _ in range(trials)
+    ]
     found = sum(comparison["verdict"] == "slower" for comparison in comparisons)
     ratio = statistics.median(comparison["ratio"] for comparison in comparisons)
     print(f"a true 5%: found in {found} of {trials} trials, median ratio {ratio:.3f}")
@@ -113,7 +115,10 @@ def true_slowdown(scratch: Scratch, trials: int, slower: int) -> bool:
 
 def empty_program(scratch: Scratch) -> bool:
     pairs = [
-        (engine(scratch, 200, "./empty")["cells"][0]["median_ns"], 1e9 * hyperfine(scratch, 400, "./empty")[0]["median"])
+        (
+            engine(scratch, 200, "./empty")["cells"][0]["median_ns"],
+            1e9 * hyperfine(scratch, 400, "./empty")[0]["median"],
+        )
         for _ in range(15)
     ]
     ours, theirs = (statistics.median(times) for times in zip(*pairs))
