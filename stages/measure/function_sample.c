@@ -54,11 +54,6 @@ static void stamp_count(Sample *sample, const char *key, int64_t count)
     sample_stamp(sample, key, format_short("%" PRId64, count).text);
 }
 
-static void stamp_share(Sample *sample, const char *key, double share)
-{
-    sample_stamp(sample, key, isnan(share) ? "unverified" : format_short("%.0f%%", share * 100).text);
-}
-
 /* A row's own times are the window's: the rest of the process is setup. */
 static void take_window(const Json *report, Sample *sample)
 {
@@ -71,8 +66,8 @@ static void take_window(const Json *report, Sample *sample)
         return;
     sample_stamp(sample, "cache_requested", json_text(cache, "requested"));
     sample_stamp(sample, "cache_effective", json_text(cache, "effective"));
-    stamp_share(sample, "cache_resident_before", json_number(cache, "resident_before"));
-    stamp_share(sample, "cache_resident_after", json_number(cache, "resident_after"));
+    sample_stamp_share(sample, "cache_resident_before", json_number(cache, "resident_before"));
+    sample_stamp_share(sample, "cache_resident_after", json_number(cache, "resident_after"));
     if (json_text(cache, "warning"))
         sample_note(sample, json_text(cache, "warning"));
 }

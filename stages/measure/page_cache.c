@@ -3,8 +3,6 @@
 #include "engine/store/tree.h"
 #include "stages/measure/counters/regime.h"
 
-#include <math.h>
-
 const char *const page_cache_regimes[] = { "steady", "warm", "cold", NULL };
 
 bool page_cache_list_files(const char *path, GPtrArray *files, GError **error)
@@ -16,11 +14,6 @@ bool page_cache_list_files(const char *path, GPtrArray *files, GError **error)
     return tree != NULL;
 }
 
-static void stamp_share(Sample *sample, const char *key, double share)
-{
-    sample_stamp(sample, key, isnan(share) ? "unverified" : format_short("%.0f%%", share * 100).text);
-}
-
 void page_cache_apply(const char *regime, const GPtrArray *files, Sample *sample)
 {
     if (text_is(regime, "steady"))
@@ -28,8 +21,8 @@ void page_cache_apply(const char *regime, const GPtrArray *files, Sample *sample
     Regime found = engine_apply_regime(text_is(regime, "cold"), (char *const *)files->pdata, files->len);
     sample_stamp(sample, "cache_requested", found.requested);
     sample_stamp(sample, "cache_effective", found.effective);
-    stamp_share(sample, "cache_resident_before", found.resident_before);
-    stamp_share(sample, "cache_resident_after", found.resident_after);
+    sample_stamp_share(sample, "cache_resident_before", found.resident_before);
+    sample_stamp_share(sample, "cache_resident_after", found.resident_after);
     if (found.warning)
         sample_note(sample, found.warning);
 }

@@ -4,7 +4,6 @@
 #include "engine/base/files.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
 
 #define PROGRESS_PAUSE_NS (500 * NS_PER_MS)
 
@@ -94,8 +93,6 @@ static bool run_once(const Rounds *rounds, Arm *arm, size_t cell, int64_t turn, 
     json_add_text(row, "arm", arm->name);
     json_add_bool(row, "warmup", turn < rounds->warmup);
     json_add_int(row, "round", round_of(rounds, turn));
-    if (WIFEXITED(sample.usage.status) && sample.usage.wall_ns > 0)
-        json_add_int(row, "exit_code", WEXITSTATUS(sample.usage.status));
     sample_fill_row(&sample, row);
     return recorder_add(rounds->recorder, row, error);
 }

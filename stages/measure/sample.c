@@ -1,6 +1,7 @@
 #include "stages/measure/sample.h"
 
 #include <math.h>
+#include <sys/wait.h>
 
 void sample_clear(Sample *sample)
 {
@@ -52,6 +53,11 @@ void sample_stamp(Sample *sample, const char *key, const char *value)
     put(&sample->stamps, key, cJSON_CreateString(value));
 }
 
+void sample_stamp_share(Sample *sample, const char *key, double share)
+{
+    sample_stamp(sample, key, isnan(share) ? "unverified" : format_short("%.0f%%", share * 100).text);
+}
+
 void sample_set_not_comparable(Sample *sample, const char *reason)
 {
     g_autofree char *value = g_strconcat("not_comparable:", reason, NULL);
@@ -86,6 +92,8 @@ void sample_fill_row(const Sample *sample, Json *row)
 {
     const Usage *usage = &sample->usage;
     bool failed = sample->error || sample->oracle == ORACLE_FAILED;
+    if (WIFEXITED(usage->status) && usage->wall_ns > 0)
+        json_add_int(row, "exit_code", WEXITSTATUS(usage->status));
     json_add_number(row, "wall_ns", failed ? NAN : (double)usage->wall_ns);
     json_add_number(row, "cpu_ns", failed ? NAN : (double)(usage->user_ns + usage->system_ns));
     json_add_number(row, "max_rss_bytes", failed ? NAN : (double)usage->max_rss_bytes);

@@ -31,6 +31,14 @@ static double middle_of(const double *sorted, size_t count)
     return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
 }
 
+double stats_mean(Values values)
+{
+    double total = 0;
+    for (size_t i = 0; i < values.count; i++)
+        total += values.values[i];
+    return values.count > 0 ? total / (double)values.count : NAN;
+}
+
 double stats_median(Values values)
 {
     g_autofree double *sorted = values.count ? sorted_copy(values) : NULL;

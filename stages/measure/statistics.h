@@ -34,6 +34,7 @@ typedef enum {
 /* Arms run in ascending order of this digest. */
 Digest stats_order_key(int64_t seed, const char *cell, int64_t round, const char *arm);
 
+double stats_mean(Values values);
 double stats_median(Values values);
 double stats_mad(Values values);
 /* The largest k for which the k-th smallest and k-th largest of `count` values bound their median with an error of

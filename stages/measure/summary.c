@@ -16,16 +16,14 @@ static void add_bounds(Json *parent, const char *key, double low, double high)
 }
 
 typedef struct {
-    double least, most, mean;
+    double least, most;
 } Spread;
 
 static Spread spread_of(Values values)
 {
-    Spread spread = { NAN, NAN, values.count ? 0 : NAN };
+    Spread spread = { NAN, NAN };
     for (size_t i = 0; i < values.count; i++)
-        spread = (Spread){ fmin(spread.least, values.values[i]), fmax(spread.most, values.values[i]),
-                           spread.mean + values.values[i] };
-    spread.mean /= (double)MAX(values.count, 1);
+        spread = (Spread){ fmin(spread.least, values.values[i]), fmax(spread.most, values.values[i]) };
     return spread;
 }
 
@@ -54,7 +52,7 @@ static void add_times(Json *cell, Values wall_ns)
     json_add_number(cell, "median_ns", interval.median);
     add_bounds(cell, "ci_ns", interval.low, interval.high);
     json_add_number(cell, "mad_ns", stats_mad(wall_ns));
-    json_add_number(cell, "mean_ns", spread.mean);
+    json_add_number(cell, "mean_ns", stats_mean(wall_ns));
     json_add_number(cell, "min_ns", spread.least);
     json_add_number(cell, "max_ns", spread.most);
     add_histogram(cell, wall_ns, spread);

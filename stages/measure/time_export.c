@@ -7,17 +7,9 @@
 
 #define SECOND_NS 1e9
 
-static double mean_of(Values values)
-{
-    double total = 0;
-    for (size_t i = 0; i < values.count; i++)
-        total += values.values[i];
-    return values.count > 0 ? total / (double)values.count : NAN;
-}
-
 static double deviation_of(Values values)
 {
-    double mean = mean_of(values), squares = 0;
+    double mean = stats_mean(values), squares = 0;
     for (size_t i = 0; i < values.count; i++)
         squares += (values.values[i] - mean) * (values.values[i] - mean);
     return values.count > 1 ? sqrt(squares / (double)(values.count - 1)) : NAN;
@@ -61,11 +53,11 @@ Json *time_export_json(const Json *summary, const char *rows_path, const Json *p
         Values wall_ns = values_named(rows, entrant, "wall");
         Json *result = json_add_object(results, NULL);
         json_add_text(result, "command", name);
-        json_add_number(result, "mean", mean_of(wall_ns) / SECOND_NS);
+        json_add_number(result, "mean", stats_mean(wall_ns) / SECOND_NS);
         json_add_number(result, "stddev", deviation_of(wall_ns) / SECOND_NS);
         json_add_number(result, "median", json_number(cell, "median_ns") / SECOND_NS);
-        json_add_number(result, "user", mean_of(values_named(rows, entrant, "user")) / SECOND_NS);
-        json_add_number(result, "system", mean_of(values_named(rows, entrant, "system")) / SECOND_NS);
+        json_add_number(result, "user", stats_mean(values_named(rows, entrant, "user")) / SECOND_NS);
+        json_add_number(result, "system", stats_mean(values_named(rows, entrant, "system")) / SECOND_NS);
         json_add_number(result, "min", json_number(cell, "min_ns") / SECOND_NS);
         json_add_number(result, "max", json_number(cell, "max_ns") / SECOND_NS);
         Json *times = json_add_array(result, "times");
