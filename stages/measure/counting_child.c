@@ -79,7 +79,20 @@ static void await_end(pid_t pid, int64_t deadline_ns, const sigset_t *wakers, Us
     }
 }
 
-static void run_counted(EngineCounters *counters, const Launch *launch, Watched *watched)
+/* As in the launcher: orphans are our children, get a second to end, and are then killed. */
+static void end_group(pid_t group)
+{
+    int64_t deadline_ns = monotonic_ns() + NS_PER_SECOND;
+    for (pid_t reaped; (reaped = waitpid(-group, NULL, WNOHANG)) >= 0;) {
+        if (reaped == 0 && monotonic_ns() >= deadline_ns && kill(-group, SIGKILL) < 0)
+            return;
+        if (reaped == 0)
+            g_usleep(1000);
+    }
+}
+
+/* Returns the command's process group, or 0 if it did not start. */
+static pid_t run_counted(EngineCounters *counters, const Launch *launch, Watched *watched)
 {
     sigset_t wakers;
     signal(SIGCHLD, SIG_DFL);
@@ -89,7 +102,7 @@ static void run_counted(EngineCounters *counters, const Launch *launch, Watched 
     pid_t pid;
     int64_t start_ns = monotonic_ns();
     if ((watched->cause = spawn(launch, &pid)))
-        return;
+        return 0;
     Usage end = { 0 };
     await_end(pid, launch->timeout_ns ? start_ns + launch->timeout_ns : INT64_MAX, &wakers, &end);
     int64_t wall_ns = monotonic_ns() - start_ns;
@@ -104,6 +117,7 @@ static void run_counted(EngineCounters *counters, const Launch *launch, Watched 
     watched->usage.timed_out = end.timed_out;
     while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)
         continue;
+    return pid;
 }
 
 static G_NORETURN void watch(EngineCounters *counters, size_t pass, const Launch *launch, const cpu_set_t *cpus,
@@ -115,9 +129,11 @@ static G_NORETURN void watch(EngineCounters *counters, size_t pass, const Launch
     }
     engine_counters_open(counters, pass, ENGINE_COUNT_BATCHES);
     engine_counters_start(counters);
-    run_counted(counters, launch, watched);
+    pid_t group = run_counted(counters, launch, watched);
     engine_counters_stop(counters);
     engine_counters_close(counters);
+    if (group > 0 && launch->ends_group)
+        end_group(group);
     const char *report = engine_counters_report(counters);
     bool whole = report && g_strlcpy(watched->report, report, sizeof watched->report) < sizeof watched->report;
     _exit(whole ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -249,10 +249,12 @@ def test_no_subject_can_spoil_anothers_input(project: Project) -> None:
     assert "the input 'f' was changed" in step_of(project.run(code=1), "t")["message"]
 
 
-def test_what_a_run_leaves_behind_is_gone_before_the_next(project: Project) -> None:
+@pytest.mark.parametrize("counters", ["", "syscr"])
+def test_what_a_run_leaves_behind_is_gone_before_the_next(project: Project, counters: str) -> None:
     pid = project.folder / "pid"
     leaver, checker = f"sleep 600 & echo $! > {pid}", f"! test -s {pid} || ! test -e /proc/$(cat {pid})"
-    summary = timing(project, f"subjects: {{leaver: '{leaver}', checker: '{checker}'}}\nruns: 1\nwarmup: 0\nseed: 1")
+    subjects = f"subjects: {{leaver: '{leaver}', checker: '{checker}'}}"
+    summary = timing(project, f"{subjects}\nruns: 1\nwarmup: 0\nseed: 1\ncounters: [{counters}]")
     assert "left processes behind" in summary["cells"][0]["notes"][0]
     assert summary["cells"][0]["max_ns"] < 1e9
 
