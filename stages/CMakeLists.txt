@@ -10,3 +10,5 @@ target_link_libraries(engine PRIVATE engine_stages)
 
 add_subdirectory(measure)
 add_subdirectory(vcs)
+add_subdirectory(cbst)
+add_subdirectory(schedules)

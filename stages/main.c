@@ -1,6 +1,8 @@
 /* The program: the core, given its stages and lanes. */
 #include "engine/cli/cli.h"
+#include "stages/cbst/lane.h"
 #include "stages/measure/lane.h"
+#include "stages/schedules/lane.h"
 #include "stages/stages.h"
 #include "stages/vcs/lane.h"
 
@@ -11,7 +13,7 @@ static const Lane common_lane = {
 static const Registry registry = {
     .stages = (const Stage *const[]){ &stage_generate, &stage_ingest, &stage_calibrate, &stage_time, &stage_replay,
                                       &stage_publish_gate, NULL },
-    .lanes = (const Lane *const[]){ &common_lane, &measure_lane, &vcs_lane, NULL },
+    .lanes = (const Lane *const[]){ &common_lane, &measure_lane, &vcs_lane, &cbst_lane, &schedules_lane, NULL },
 };
 
 int main(int argc, char **argv)

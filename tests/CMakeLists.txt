@@ -21,3 +21,9 @@ engine_unit_tests(vcs engine_stages)
 foreach(worker generator sizer timing)
   engine_unit_tests(vcs/${worker} vcs_${worker} vcs_libgit2)
 endforeach()
+
+# Folders whose tests need libraries of their own say so themselves.
+file(GLOB_RECURSE lists CONFIGURE_DEPENDS unit/tests.cmake)
+foreach(list ${lists})
+  include(${list})
+endforeach()

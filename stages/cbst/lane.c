@@ -1,0 +1,3 @@
+#include "stages/cbst/lane.h"
+
+const Lane cbst_lane = { 0 };

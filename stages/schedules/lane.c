@@ -1,0 +1,3 @@
+#include "stages/schedules/lane.h"
+
+const Lane schedules_lane = { 0 };

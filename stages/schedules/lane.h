@@ -1,0 +1,5 @@
+#pragma once
+
+#include "engine/kind.h"
+
+extern const Lane schedules_lane;
