@@ -1,0 +1,2 @@
+configure_file(include/engine/explore.h ${PROJECT_BINARY_DIR}/include/engine/explore.h COPYONLY)
+install(FILES include/engine/explore.h DESTINATION include/engine)
