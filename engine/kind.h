@@ -48,6 +48,14 @@ typedef struct {
     Json *summary;       /* what the raw rows give, in the form of a time step's summary; or NULL */
 } Findings;
 
+/* The run that a step is resolved for. */
+typedef struct {
+    const char *results;     /* the folder of earlier campaigns; it need not exist */
+    const char *name;        /* the manifest's, under which they lie */
+    const GPtrArray *tasks;  /* every Task of the plan (plan/plan.h), selected or not */
+    const struct Node *vars; /* the manifest's, with --set applied (manifest/node.h) */
+} Occasion;
+
 typedef bool (*RunFunction)(Step *step, GError **error);
 
 struct Kind {
@@ -74,7 +82,7 @@ struct Kind {
     /* Optional. Looks at what the fields name outside the store, once, before any step starts; `plan` calls it too. It
      * returns an object whose member "key", if it has one, enters the step's key. `run` gets the whole object from
      * step_resolved, and must work from that and not look again. exec/question.h lets a worker do the looking. */
-    Json *(*resolve)(const Kind *kind, const Json *fields, GError **error);
+    Json *(*resolve)(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error);
     /* Optional. Derives the step's results anew from its raw outputs and adds to `findings`. An error is a refusal. */
     bool (*recheck)(const Finished *step, Findings *findings, GError **error);
     /* Optional. Describes all instances of one step, from their kept outputs, for reports in any format. */

@@ -6,7 +6,7 @@
 
 #define QUESTION_ARGUMENT "--question"
 
-/* Waits for the answer, which the caller frees. It suits Kind.resolve as it is. */
+/* Waits for the answer, which the caller frees. */
 Json *question_ask(const Kind *kind, const Json *question, GError **error);
 /* The worker's side. Returns its exit code. */
 int question_answer(const WorkerEntry *entries);

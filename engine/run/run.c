@@ -42,15 +42,17 @@ static bool take_sources(Run *run, StoreAccess access, GError **error)
     return index_flush(run->store->index, error);
 }
 
-static bool resolve_recipes(Run *run, GError **error)
+static bool resolve_recipes(Run *run, const char *results, GError **error)
 {
+    const Occasion occasion = { results, run->plan->manifest->name, run->plan->tasks, run->plan->manifest->vars };
     for (guint i = 0; i < run->tasks->len; i++) {
         const Task *task = run->tasks->pdata[i];
         const PlanStep *target = task->step->target;
         const Kind *kind = target ? target->kind : task->step->kind;
         if (!kind->resolve || run_resolved(run, task))
             continue;
-        Json *resolved = kind->resolve(kind, target ? task->recipe->rehearsed_fields : task->recipe->fields, error);
+        Json *resolved =
+            kind->resolve(kind, target ? task->recipe->rehearsed_fields : task->recipe->fields, &occasion, error);
         if (!resolved)
             return fail_prefix(error, "step '%s'", task->id);
         g_hash_table_insert(run->resolved, (void *)task->recipe, resolved);
@@ -80,7 +82,7 @@ Run *run_new(const Plan *plan, GPtrArray *tasks, const char *work, const char *r
         .own_files = list_own_files(plan->manifest, work, results),
         .started_ns = clock_read_ns(CLOCK_REALTIME),
     };
-    if (!resolve_recipes(run, error) || !(run->store = store_open(work, access, error)))
+    if (!resolve_recipes(run, results, error) || !(run->store = store_open(work, access, error)))
         return NULL;
     run->programs = programs_new(run->store, plan->manifest->project, (const char *const *)run->own_files);
     return take_sources(run, access, error) ? g_steal_pointer(&run) : NULL;

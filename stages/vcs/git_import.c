@@ -12,6 +12,11 @@ static const Field git_import_fields[] = {
     { 0 },
 };
 
+static Json *take_snapshot(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error)
+{
+    return question_ask(kind, fields, error);
+}
+
 const Kind kind_git_import = {
     .stage = &stage_ingest,
     .name = "git-repo",
@@ -22,5 +27,5 @@ const Kind kind_git_import = {
         (const Port[]){ { "repo", "A bare repository with HEAD at the default branch.", .file = "repo.git" }, { 0 } },
     .uses_all_cores = true,
     .worker = "engine-git-import",
-    .resolve = question_ask,
+    .resolve = take_snapshot,
 };

@@ -116,7 +116,7 @@ static const Field git_size_fields[] = {
     { 0 },
 };
 
-static Json *resolve_references(const Kind *kind, const Json *fields, GError **error)
+static Json *resolve_references(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error)
 {
     return json_has(fields, "repository") ? question_ask(kind, fields, error) : cJSON_CreateObject();
 }
