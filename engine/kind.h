@@ -87,6 +87,9 @@ struct Kind {
     bool (*recheck)(const Finished *step, Findings *findings, GError **error);
     /* Optional. Describes all instances of one step, from their kept outputs, for reports in any format. */
     bool (*present)(const Finished *instances, size_t count, View *view, GError **error);
+    /* Optional, for a kind that measures. Sets one instance in two campaigns against itself, from its kept outputs.
+     * Returns {same_host, host_before, host_after, results}; campaign/difference.h gives the fields of a result. */
+    Json *(*compare)(const Finished *before, const Finished *after, GError **error);
 };
 
 /* An option of `run` and `pin` that takes no value. */

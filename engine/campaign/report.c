@@ -1,6 +1,7 @@
 #include "engine/campaign/report.h"
 
 #include "engine/base/files.h"
+#include "engine/campaign/kept.h"
 
 enum {
     MAX_LISTED = 20,
@@ -59,20 +60,13 @@ static bool present_step(const Kind *kind, const Campaign *campaign, const Json 
     g_autoptr(GArray) instances = g_array_new(false, false, sizeof(Finished));
     g_autoptr(Json) all_files = cJSON_CreateArray();
     for (const Json *step = first; step != end; step = step->next) {
-        Json *files = json_add_object(all_files, NULL);
-        bool whole = true;
-        for (const Port *port = kind->outputs; whole && port && port->name; port++) {
-            const Json *output = json_get(json_get(step, "outputs"), port->name);
-            if (!port->kept || !(whole = json_has(output, "path")))
-                continue;
-            g_autofree char *path = campaign_file(campaign, output, error);
-            if (!path)
-                return false;
-            json_add_text(files, port->name, path);
-        }
-        if (whole)
-            g_array_append_vals(instances, &(Finished){ json_text(step, "id"), kind, json_get(step, "axes"), files },
-                                1);
+        if (!kept_is_whole(kind, step))
+            continue;
+        Json *files = kept_files(campaign, kind, step, error);
+        if (!files)
+            return false;
+        Finished instance = { json_text(step, "id"), kind, json_get(step, "axes"), json_add(all_files, NULL, files) };
+        g_array_append_val(instances, instance);
     }
     return instances->len == 0 || kind->present(&g_array_index(instances, Finished, 0), instances->len, view, error) ||
            fail_prefix(error, "step '%s'", json_text(first, "step"));
@@ -125,7 +119,7 @@ View *report_view(const Registry *registry, const Campaign *campaign, GError **e
         view_paragraph(view, "%s", json_text(record, "description"));
     add_steps(view, steps);
     for (const Json *first = json_first(steps), *end; first; first = end) {
-        const Kind *kind = registry_find_kind(registry, json_text(first, "stage"), json_text(first, "kind"));
+        const Kind *kind = kept_kind(registry, first);
         end = end_of_step(first);
         if (kind && kind->present && !present_step(kind, campaign, first, end, view, error))
             return NULL;

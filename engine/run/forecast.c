@@ -1,10 +1,7 @@
 #include "engine/run/forecast.h"
 
+#include "engine/run/identity.h"
 #include "engine/run/key.h"
-
-enum {
-    MAX_SHOWN_VALUE_BYTES = 40,
-};
 
 static const Field forecast_step_fields[] = {
     { "id", FIELD_TEXT, "The step and its axes.", .required = true },
@@ -32,69 +29,22 @@ const Document forecast_document = {
     .value = &(const Field){ "plan", FIELD_OBJECT, .fields = forecast_fields },
 };
 
-static bool is_brief(const Json *value)
+static void add_reason(const Change *change, void *reasons)
 {
-    return cJSON_IsNumber(value) || (cJSON_IsString(value) && strlen(value->valuestring) <= MAX_SHOWN_VALUE_BYTES &&
-                                     !strchr(value->valuestring, '\n'));
-}
-
-typedef struct {
-    Json *reasons;
-    const char *noun;
-} Changes;
-
-static void add_change(const Changes *changes, const char *name, const Json *before, const Json *now)
-{
-    if (!before || !now) {
-        json_add_format(changes->reasons, NULL, "%s '%s' %s", changes->noun, name, now ? "is new" : "is gone");
-    } else if (is_brief(before) && is_brief(now)) {
-        g_autofree char *from = json_print(before, JSON_LINE);
-        g_autofree char *to = json_print(now, JSON_LINE);
-        json_add_format(changes->reasons, NULL, "%s '%s' changed from %s to %s", changes->noun, name, from, to);
-    } else {
-        json_add_format(changes->reasons, NULL, "%s '%s' changed", changes->noun, name);
-    }
-}
-
-static void note_change(const char *path, const Json *before, const Json *now, void *data)
-{
-    add_change(data, path, before, now);
-}
-
-static void note_input_changes(Json *reasons, const Task *task, const Json *before, const Json *now)
-{
-    const Changes changes = { reasons, "input" };
-    for (guint i = 0; i < task->links->len; i++) {
-        const Link *link = task_link(task, i);
-        const Json *old = json_get(before, link->name), *new = json_get(now, link->name);
-        if (!old)
-            add_change(&changes, link->name, NULL, new);
-        else if (!cJSON_IsNull(new) && !cJSON_Compare(old, new, true))
-            json_add_format(reasons, NULL, "input '%s' (%s) changed", link->name,
-                            link->source ? link->file
-                            : link->task ? link->task->id
-                                         : link->gathered->name->text);
-    }
-    json_each (old, before)
-        if (!json_get(now, old->string))
-            add_change(&changes, old->string, old, NULL);
+    json_add_text(reasons, NULL, change->sentence);
 }
 
 static void note_changes(Json *reasons, const Task *task, const Json *before, const Json *now)
 {
-    static const char *const parts[][2] = {
-        { "fields", "field" },   { "vars", "var" },         { "env", "env" },
-        { "outputs", "output" }, { "programs", "program" }, { "resolved", "resolved" },
-    };
-    if (!text_is(json_text(before, "kind"), json_text(now, "kind")) ||
-        json_int(before, "version") != json_int(now, "version")) {
-        json_add_text(reasons, NULL, "its kind, or the engine's version of that kind, changed");
-        return;
+    g_autoptr(Json) origins = cJSON_CreateObject();
+    for (guint i = 0; i < task->links->len; i++) {
+        const Link *link = task_link(task, i);
+        json_add_text(origins, link->name,
+                      link->source ? link->file
+                      : link->task ? link->task->id
+                                   : link->gathered->name->text);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        json_diff(json_get(before, parts[i][0]), json_get(now, parts[i][0]), 0, note_change,
-                  &(Changes){ reasons, parts[i][1] });
-    note_input_changes(reasons, task, json_get(before, "inputs"), json_get(now, "inputs"));
+    identity_compare(before, now, origins, add_reason, reasons);
 }
 
 /* The first task that it needs and that would have to run, or NULL. */

@@ -1,6 +1,7 @@
 #include "stages/measure/function.h"
 
 #include "engine/base/files.h"
+#include "stages/measure/contrast.h"
 #include "stages/measure/cpus.h"
 #include "stages/measure/function_compile.h"
 #include "stages/measure/function_grid.h"
@@ -252,4 +253,5 @@ const Kind kind_time_function = {
     .check = check,
     .recheck = bench_recheck,
     .present = bench_present,
+    .compare = contrast_steps,
 };

@@ -1,6 +1,7 @@
 #include "stages/measure/time_command.h"
 
 #include "stages/measure/bench.h"
+#include "stages/measure/contrast.h"
 #include "stages/measure/counting.h"
 #include "stages/measure/cpus.h"
 #include "stages/measure/measurement.h"
@@ -124,4 +125,5 @@ const Kind kind_time_command = {
     .check = check_fields,
     .recheck = bench_recheck,
     .present = bench_present,
+    .compare = contrast_steps,
 };

@@ -1,6 +1,6 @@
 #include "stages/measure/wording.h"
 
-#include "stages/measure/statistics.h"
+#include "stages/measure/measurement.h"
 
 ShortText wording_figure(double value, const char *unit)
 {
@@ -67,4 +67,50 @@ char *wording_histogram(const Json *bins)
     json_each (bin, bins)
         g_string_append(row, bars[(size_t)ceil(fmax(bin->valuedouble, 0) / most * (double)tallest_bar)]);
     return g_string_free(row, false);
+}
+
+Interval wording_bounds(const Json *item)
+{
+    bool is_ratio = json_has(item, "baseline");
+    const Json *bounds = json_get(item, is_ratio ? "ci" : "ci_ns");
+    return (Interval){ json_number(item, is_ratio ? "ratio" : "median_ns"),
+                       cJSON_GetNumberValue(cJSON_GetArrayItem(bounds, 0)),
+                       cJSON_GetNumberValue(cJSON_GetArrayItem(bounds, 1)) };
+}
+
+char *wording_estimate(const Json *item)
+{
+    Interval bounds = wording_bounds(item);
+    bool is_ratio = json_has(item, "baseline");
+    ShortText value = is_ratio ? wording_ratio(item) : wording_figure(bounds.median, "ns");
+    if (isnan(bounds.low))
+        return g_strdup(value.text);
+    if (is_ratio)
+        return g_strdup_printf("%s (%s)", value.text, wording_interval(item).text);
+    return g_strdup_printf("%s (%s to %s)", value.text, wording_figure(bounds.low, "ns").text,
+                           wording_figure(bounds.high, "ns").text);
+}
+
+char *wording_name(const Json *item)
+{
+    const char *cell = json_text(item, "cell"), *metric = json_text(item, "metric");
+    GString *name = g_string_new(NULL);
+    if (!text_is(cell, SOLE_CELL))
+        g_string_append_printf(name, "%s: ", cell);
+    g_string_append(name, json_text(item, "subject"));
+    if (json_has(item, "baseline"))
+        g_string_append_printf(name, " / %s", json_text(item, "baseline"));
+    if (metric && !text_is(metric, standard_metrics[METRIC_WALL].name))
+        g_string_append_printf(name, ", %s", metric);
+    return g_string_free(name, false);
+}
+
+char *wording_key(const Json *item)
+{
+    static const char *const parts[] = { "cell", "subject", "baseline", "metric" };
+    GString *key = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (json_has(item, parts[i]))
+            json_append(key, json_get(item, parts[i]), JSON_LINE);
+    return g_string_free(key, false);
 }

@@ -1,6 +1,7 @@
 #include "stages/vcs/time_vcs.h"
 
 #include "stages/measure/bench.h"
+#include "stages/measure/contrast.h"
 #include "stages/stages.h"
 #include "stages/vcs/script.h"
 #include "stages/vcs/time_vcs_present.h"
@@ -231,6 +232,7 @@ const Kind kind_time_vcs = {
     .check = check_subjects,
     .recheck = bench_recheck,
     .present = time_vcs_present,
+    .compare = contrast_steps,
 };
 
 static const Field ingest_vcs_fields[] = {
