@@ -50,10 +50,9 @@ typedef struct {
 
 /* The run that a step is resolved for. */
 typedef struct {
-    const char *results;     /* the folder of earlier campaigns; it need not exist */
-    const char *name;        /* the manifest's, under which they lie */
-    const GPtrArray *tasks;  /* every Task of the plan (plan/plan.h), selected or not */
-    const struct Node *vars; /* the manifest's, with --set applied (manifest/node.h) */
+    const char *results;    /* the folder of earlier campaigns; it need not exist */
+    const char *name;       /* the manifest's, under which they lie */
+    const GPtrArray *tasks; /* every Task of the plan (plan/plan.h), selected or not */
 } Occasion;
 
 typedef bool (*RunFunction)(Step *step, GError **error);

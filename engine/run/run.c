@@ -44,7 +44,7 @@ static bool take_sources(Run *run, StoreAccess access, GError **error)
 
 static bool resolve_recipes(Run *run, const char *results, GError **error)
 {
-    const Occasion occasion = { results, run->plan->manifest->name, run->plan->tasks, run->plan->manifest->vars };
+    const Occasion occasion = { results, run->plan->manifest->name, run->plan->tasks };
     for (guint i = 0; i < run->tasks->len; i++) {
         const Task *task = run->tasks->pdata[i];
         const PlanStep *target = task->step->target;
