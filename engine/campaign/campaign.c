@@ -48,6 +48,7 @@ static const Field record_fields[] = {
     { "interrupted", FIELD_BOOL, "Whether a signal ended it.", .required = true },
     { "started", FIELD_TEXT, "RFC 3339, in UTC.", .required = true },
     { "wall_ns", FIELD_INT, "How long it took.", .required = true },
+    { "signer", FIELD_DIGEST, "The id of the key that signed it; only the signature shows that this is true." },
     { "steps", FIELD_LIST, "Each instance of each step, after those that it needs.", .required = true,
       .element = &(const Field){ "step", FIELD_OBJECT, .fields = step_fields } },
     { 0 },
@@ -101,6 +102,7 @@ void campaign_free(Campaign *campaign)
 {
     cJSON_Delete(campaign->record);
     g_free(campaign->folder);
+    g_free(campaign->bundle);
     g_free(campaign);
 }
 

@@ -11,6 +11,7 @@ extern const Document campaign_document;
 typedef struct {
     char *folder;
     Json *record;
+    char *bundle; /* the file that it was opened from, which reports name in place of `folder`; or NULL */
 } Campaign;
 
 /* `argument` is a campaign's folder, or NAME/ID or a NAME (its latest) under `results`, which may be NULL. */

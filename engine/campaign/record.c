@@ -2,6 +2,7 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/files.h"
+#include "engine/signing/provenance.h"
 
 #include <errno.h>
 
@@ -11,6 +12,8 @@ typedef struct {
     const Run *run;
     const char *folder;
     RecordForm form;
+    const PrivateKey *key;
+    Provenance *provenance;
 } Writer;
 
 /* Copies a stored object to SHELF/STEP/AXES/FILE, and notes that path in `described` unless it has one. */
@@ -120,6 +123,7 @@ static bool add_step(const Writer *writer, const Task *task, FILE *file, Json *s
     json_add_bool(step, "deterministic", task->deterministic);
     add_findings(step, outcome);
     add_origins(step, task, outcome);
+    provenance_add_step(writer->provenance, step);
     g_autofree char *line = json_print(step, JSON_LINE);
     fprintf(file, "%s\n    %s", steps->child ? "," : "", line);
     if (writer->form == RECORD_OUTLINE)
@@ -170,7 +174,10 @@ static Json *fill_folder(const Writer *writer, const char *id, GError **error)
     json_add_bool(record, "interrupted", run->interrupted_by != 0);
     json_add_text(record, "started", format_time(run->started_ns, false).text);
     json_add_int(record, "wall_ns", MAX(0, clock_read_ns(CLOCK_REALTIME) - run->started_ns));
-    return write_with_steps(writer, record, error) ? g_steal_pointer(&record) : NULL;
+    json_add_text(record, "signer", public_key_id(private_key_public(writer->key)).text);
+    bool written = write_with_steps(writer, record, error) &&
+                   provenance_sign(writer->provenance, record, writer->folder, writer->key, error);
+    return written ? g_steal_pointer(&record) : NULL;
 }
 
 static bool point_latest(const char *parent, const char *id, GError **error)
@@ -188,9 +195,11 @@ char *record_write(const Run *run, const char *results, RecordForm form, Json **
     ShortText id = format_short("%s-%d", format_time(run->started_ns, true).text, (int)getpid());
     g_autofree char *draft = g_strdup_printf("%s/.%s", parent, id.text);
     g_autofree char *folder = g_build_filename(parent, id.text, NULL);
-    if (!folder_make(draft, error))
+    g_autoptr(PrivateKey) key = runner_key(error);
+    g_autoptr(Provenance) provenance = provenance_new();
+    if (!key || !folder_make(draft, error))
         return NULL;
-    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft, form }, id.text, error);
+    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft, form, key, provenance }, id.text, error);
     if (!record || !(rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder))) {
         path_remove(draft, NULL);
         return NULL;
@@ -204,5 +213,7 @@ char *record_write(const Run *run, const char *results, RecordForm form, Json **
 bool record_check_folder(const char *results, const char *name, GError **error)
 {
     g_autofree char *folder = g_build_filename(results, name, NULL);
-    return folder_make(folder, error) && (access(folder, W_OK) == 0 || fail_errno(error, "writing to '%s'", folder));
+    g_autoptr(PrivateKey) key = runner_key(error);
+    return key && folder_make(folder, error) &&
+           (access(folder, W_OK) == 0 || fail_errno(error, "writing to '%s'", folder));
 }

@@ -10,7 +10,8 @@ typedef enum {
     RECORD_OUTLINE,   /* just what report_view reads */
 } RecordForm;
 
-/* Makes RESULTS/NAME and checks that it can be written to: before hours of work, not after. */
+/* Makes RESULTS/NAME and checks that it can be written to and that there is a key to sign with: before hours of work,
+ * not after. */
 bool record_check_folder(const char *results, const char *name, GError **error);
 /* The folder appears whole, and RESULTS/NAME/latest then links to it. Returns its absolute path, and in `out_record`
  * what its record holds. */

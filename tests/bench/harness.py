@@ -30,6 +30,7 @@ class Scratch:
             "HOME": folder,
             "GIT_CONFIG_NOSYSTEM": "1",
             "ENGINE_LOCK_PATH": f"{folder}/lock",
+            "ENGINE_KEY": f"{folder}/key",
         }
 
     def run(self, *command: str | Path) -> str:

@@ -47,6 +47,8 @@ class Project:
         folder.mkdir(exist_ok=True)
         # A lock of its own, so that tests wait neither for each other nor for a real campaign.
         self.env = {**os.environ, "ENGINE_LOCK_PATH": f"{folder}.lock", "G_SLICE": "always-malloc"}
+        self.key = Path(f"{folder}.key")
+        self.env["ENGINE_KEY"] = str(self.key)
 
     def write(self, name: str, text: str, executable: bool = False) -> Path:
         path = self.folder / name
