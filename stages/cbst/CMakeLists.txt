@@ -1,1 +1,2 @@
 add_subdirectory(include)
+add_subdirectory(model)

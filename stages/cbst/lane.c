@@ -1,3 +1,7 @@
 #include "stages/cbst/lane.h"
 
-const Lane cbst_lane = { 0 };
+#include "stages/cbst/policy.h"
+
+const Lane cbst_lane = {
+    .sections = (const Section *const[]){ &cbst_policy_section, NULL },
+};

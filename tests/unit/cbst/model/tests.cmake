@@ -1,0 +1,1 @@
+engine_unit_tests(cbst/model engine_core cbst_model)
