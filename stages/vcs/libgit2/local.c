@@ -20,14 +20,14 @@ static void explain_unopened(int status, LocalSearch search, GError **error)
 }
 
 /* git_repository_is_shallow looks in a linked worktree's own folder, where the file never is. */
-static bool is_shallow(git_repository *repository)
+bool local_is_shallow(git_repository *repository)
 {
     g_autofree char *path = g_build_filename(git_repository_commondir(repository), "shallow", NULL);
     struct stat status;
     return stat(path, &status) == 0 && status.st_size > 0;
 }
 
-git_repository *local_open(const char *path, LocalSearch search, GError **error)
+git_repository *local_open_any(const char *path, LocalSearch search, GError **error)
 {
     if (access(path, R_OK) < 0) {
         fail_errno(error, "it cannot be read");
@@ -37,15 +37,20 @@ git_repository *local_open(const char *path, LocalSearch search, GError **error)
     /* None of these changes how objects or references are read. */
     const char *harmless[] = { "partialclone", "preciousobjects", "relativeworktrees", "worktreeconfig" };
     git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless, G_N_ELEMENTS(harmless));
-    g_autoptr(git_repository) repository = NULL;
+    git_repository *repository = NULL;
     int status = git_repository_open_ext(&repository, path,
                                          search == LOCAL_EXACTLY_THERE ? GIT_REPOSITORY_OPEN_NO_SEARCH : 0, NULL);
     if (status < 0)
         explain_unopened(status, search, error);
-    else if (is_shallow(repository))
-        fail(error, "the repository is a shallow clone, so its history is cut; run `git fetch --unshallow` in it");
-    else
+    return repository;
+}
+
+git_repository *local_open(const char *path, LocalSearch search, GError **error)
+{
+    g_autoptr(git_repository) repository = local_open_any(path, search, error);
+    if (!repository || !local_is_shallow(repository))
         return g_steal_pointer(&repository);
+    fail(error, LOCAL_SHALLOW_ADVICE);
     return NULL;
 }
 

@@ -3,6 +3,8 @@
 
 #include "stages/vcs/libgit2/repository.h"
 
+#define LOCAL_SHALLOW_ADVICE "the repository is a shallow clone, so its history is cut; run `git fetch --unshallow` in it"
+
 typedef enum {
     LOCAL_EXACTLY_THERE,
     LOCAL_THERE_OR_ABOVE,
@@ -11,5 +13,8 @@ typedef enum {
 /* Opens an ordinary or bare repository, or a linked worktree. The message names the cause if it cannot be read, or if
  * its history is cut. */
 git_repository *local_open(const char *path, LocalSearch search, GError **error);
+/* The same, but a shallow clone will do. */
+git_repository *local_open_any(const char *path, LocalSearch search, GError **error);
+bool local_is_shallow(git_repository *repository);
 /* Call it after objects could not be read. If the repository is a partial clone, the message then says so. */
 void local_blame_partial_clone(git_repository *repository, GError **error);
