@@ -184,10 +184,10 @@ static bool run_bisect(Cli *cli, GError **error)
     if (tries < 1)
         return fail_usage(error, "--tries takes a number from 1");
     g_auto(Prober) prober = { 0 };
-    g_autoptr(Json) range =
-        prober_init(&prober, cli, &request, var, good, bad, error)
-            ? git_revision_range(prober.repository, json_text(prober.good, "commit"), json_text(prober.bad, "commit"), error)
-            : NULL;
+    g_autoptr(Json) range = prober_init(&prober, cli, &request, var, good, bad, error)
+                                ? git_revision_range(prober.repository, json_text(prober.good, "commit"),
+                                                     json_text(prober.bad, "commit"), error)
+                                : NULL;
     if (!range) {
         error_blame_usage(error);
         return false;

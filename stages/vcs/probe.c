@@ -29,7 +29,8 @@ static Plan *plan_with(const Prober *prober, const char *var, const char *value,
     g_ptr_array_extend(settings, prober->settings, NULL, NULL);
     g_ptr_array_add(settings, setting);
     g_ptr_array_add(settings, NULL);
-    Manifest *manifest = manifest_load(prober->cli->registry, prober->cli->arguments[0], (char **)settings->pdata, error);
+    Manifest *manifest =
+        manifest_load(prober->cli->registry, prober->cli->arguments[0], (char **)settings->pdata, error);
     return manifest ? plan_new(manifest, error) : NULL;
 }
 
@@ -180,8 +181,8 @@ bool probe_run(const Prober *prober, const char *commit, Probe *out_probe, GErro
     if (!tasks || !plan_check_kinds(tasks, prober->request->switches, error))
         return false;
     g_autofree char *results = g_build_filename(cli->work, CAMPAIGNS_FOLDER, NULL);
-    g_autoptr(Run) run = request_open_run(&(Request){ .plan = plan, .tasks = tasks, .lock = prober->request->lock }, cli,
-                                          STORE_WRITE, error);
+    g_autoptr(Run) run = request_open_run(&(Request){ .plan = plan, .tasks = tasks, .lock = prober->request->lock },
+                                          cli, STORE_WRITE, error);
     if (!run || !record_check_folder(results, plan->manifest->name, error) ||
         !scheduler_run(run, &(Schedule){ .slots = prober->request->slots }, error))
         return false;

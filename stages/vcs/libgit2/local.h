@@ -3,7 +3,8 @@
 
 #include "stages/vcs/libgit2/repository.h"
 
-#define LOCAL_SHALLOW_ADVICE "the repository is a shallow clone, so its history is cut; run `git fetch --unshallow` in it"
+#define LOCAL_SHALLOW_ADVICE                                                                                           \
+    "the repository is a shallow clone, so its history is cut; run `git fetch --unshallow` in it"
 
 typedef enum {
     LOCAL_EXACTLY_THERE,

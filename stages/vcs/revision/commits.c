@@ -132,7 +132,8 @@ Json *commits_between(git_repository *repository, const char *good, const char *
     else if (!commits->child)
         fail(error, "the bad commit %.12s is an ancestor of the good one, %.12s; are they swapped?", bad, good);
     else if (!commit_reaches(repository, bad, good))
-        fail(error, "the good commit %.12s is no ancestor of the bad one, %.12s; `git merge-base` gives one", good, bad);
+        fail(error, "the good commit %.12s is no ancestor of the bad one, %.12s; `git merge-base` gives one", good,
+             bad);
     else
         return g_steal_pointer(&commits);
     return NULL;
