@@ -160,7 +160,7 @@ def spell(place: Place) -> str:
     return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, 2, 4])
 def test_a_change_is_found_just_where_the_paths_select(project: Project, seed: int) -> None:
     rng = random.Random(seed)
     parts: list[str | int] = ["a", "b", "c", 1, "*", "**"]
