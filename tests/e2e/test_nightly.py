@@ -1,6 +1,7 @@
 """engine:last-passed and bisect. The gate judges a figure that each commit holds, so no verdict depends on the host."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -154,7 +155,7 @@ def test_a_passed_commit_that_was_rewritten_or_cut_off(project: Project, history
 
 def test_the_shipped_manifest_keeps_its_reference(project: Project) -> None:
     history = History(project, "main.c")
-    text = (ROOT / "manifests/nightly.yaml").read_text()
+    text = re.sub(".*stage: calibrate.*", "", (ROOT / "manifests/nightly.yaml").read_text())
     figure = "runs: 8\n    metrics: {cost: {pattern: '\\d+', better: lower}}\n    judge: [cost]"
     project.write("nightly.yaml", text.replace("budget: $budget", figure))
     commits = []

@@ -160,12 +160,12 @@ def spell(place: Place) -> str:
     return "$" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
 
 
-@pytest.mark.parametrize("seed", [0, 2, 4])
+@pytest.mark.parametrize("seed", range(3))
 def test_a_change_is_found_just_where_the_paths_select(project: Project, seed: int) -> None:
     rng = random.Random(seed)
     parts: list[str | int] = ["a", "b", "c", 1, "*", "**"]
     patterns = [(*rng.choices(parts, k=rng.randint(1, 2)), rng.choice("abc")) for _ in range(6)]
-    compare, ignore = [("a",), *patterns[:4]], patterns[4:]
+    compare, ignore = [("a",), *patterns[:4]], [(*path, rng.choice("abc")) for path in patterns[4:]]
     pairs, expected = [], []
     for _ in range(40):
         golden = random_value(rng, 4)
