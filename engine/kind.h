@@ -74,6 +74,8 @@ struct Kind {
      * in libexec/engine instead, whose main passes the function to worker_main. */
     RunFunction run;
     const char *worker;
+    /* Instead of either: the arguments of a program that is the whole step. The first names one of its programs. */
+    GStrv (*command_line)(const Json *fields);
 
     /* Optional. Refuses bound fields that do not go together, before anything runs. `switches` holds the names of
      * the lanes' `run` switches that were given; it is NULL when nothing is to run. */

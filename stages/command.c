@@ -1,20 +1,15 @@
 /* generate/command and ingest/command. */
-#include "engine/step.h"
 #include "stages/stages.h"
-
-#include <unistd.h>
 
 static const Field command_fields[] = {
     { "run", FIELD_COMMAND, "What `bash -euo pipefail` runs, in an empty folder.", .required = true },
     { 0 },
 };
 
-static bool become_shell(Step *step, GError **error)
+static GStrv shell_line(const Json *fields)
 {
-    const char *bash = step_program(step, "bash");
-    const char *command = json_text(step_fields(step), "run");
-    execl(bash ? bash : "/bin/bash", "bash", "-euo", "pipefail", "-c", "--", command, "bash", (char *)NULL);
-    return fail_errno(error, "starting bash");
+    return g_strdupv(
+        (char *[]){ "bash", "-euo", "pipefail", "-c", "--", (char *)json_text(fields, "run"), "bash", NULL });
 }
 
 const Kind kind_generate_command = {
@@ -24,7 +19,7 @@ const Kind kind_generate_command = {
     .version = 1,
     .fields = command_fields,
     .takes_any_input = true,
-    .run = become_shell,
+    .command_line = shell_line,
 };
 
 const Kind kind_ingest_command = {
@@ -34,5 +29,5 @@ const Kind kind_ingest_command = {
     .version = 1,
     .fields = command_fields,
     .takes_any_input = true,
-    .run = become_shell,
+    .command_line = shell_line,
 };

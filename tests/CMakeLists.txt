@@ -22,6 +22,8 @@ foreach(worker generator sizer timing)
   engine_unit_tests(vcs/${worker} vcs_${worker} vcs_libgit2)
 endforeach()
 
+add_executable(saboteur tools/saboteur.c)
+
 # Folders whose tests need libraries of their own say so themselves.
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS unit/tests.cmake)
 foreach(list ${lists})

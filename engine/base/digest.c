@@ -1,10 +1,13 @@
+/* The calls of OpenSSL 1.1.1: setting up EVP would take a quarter of a small run, and double each short hash. */
+#define OPENSSL_API_COMPAT 10101
+
 #include "engine/base/digest.h"
 
 #include "engine/base/files.h"
 
 #include <errno.h>
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <string.h>
 
 enum {
     READ_CHUNK_BYTES = 120 * 1024, /* below malloc's mmap threshold, and within the second-level cache */
@@ -12,50 +15,36 @@ enum {
 
 static const char hex_digits[] = "0123456789abcdef";
 
-/* Fetched once: looking the algorithm up costs twice as much as a short hash. */
-static const EVP_MD *sha256(void)
-{
-    static EVP_MD *algorithm;
-    if (g_once_init_enter(&algorithm)) {
-        OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL);
-        EVP_MD *fetched = EVP_MD_fetch(NULL, "SHA256", NULL);
-        if (!fetched)
-            g_error("libcrypto has no SHA-256");
-        g_once_init_leave(&algorithm, fetched);
-    }
-    return algorithm;
-}
-
 Hasher *hasher_new(void)
 {
-    Hasher *hasher = EVP_MD_CTX_new();
-    if (!hasher || !EVP_DigestInit_ex(hasher, sha256(), NULL))
-        g_error("out of memory");
+    Hasher *hasher = g_new(Hasher, 1);
+    SHA256_Init(hasher);
     return hasher;
 }
 
 void hasher_free(Hasher *hasher)
 {
-    EVP_MD_CTX_free(hasher);
+    g_free(hasher);
 }
 
 void hasher_add(Hasher *hasher, const void *data, size_t size)
 {
-    EVP_DigestUpdate(hasher, data, size);
+    SHA256_Update(hasher, data, size);
 }
 
 Digest hasher_finish(Hasher *hasher)
 {
     Digest digest;
-    EVP_DigestFinal_ex(hasher, digest.bytes, NULL);
+    SHA256_Final(digest.bytes, hasher);
     return digest;
 }
 
 Digest digest_of_bytes(const void *data, size_t size)
 {
-    g_autoptr(Hasher) hasher = hasher_new();
-    hasher_add(hasher, data, size);
-    return hasher_finish(hasher);
+    Hasher hasher;
+    SHA256_Init(&hasher);
+    hasher_add(&hasher, data, size);
+    return hasher_finish(&hasher);
 }
 
 Digest digest_of_text(const char *text)
@@ -105,4 +94,21 @@ bool digest_parse(const char *text, Digest *out_digest)
     for (size_t i = 0; i < DIGEST_BYTES; i++)
         out_digest->bytes[i] = g_ascii_xdigit_value(text[2 * i]) * 16 + g_ascii_xdigit_value(text[2 * i + 1]);
     return true;
+}
+
+static guint hash_digest(const void *digest)
+{
+    guint hash;
+    memcpy(&hash, digest, sizeof hash);
+    return hash;
+}
+
+static gboolean same_digest(const void *a, const void *b)
+{
+    return digest_equal(a, b);
+}
+
+GHashTable *digest_table_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(hash_digest, same_digest, g_free, free_value);
 }

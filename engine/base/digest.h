@@ -16,7 +16,7 @@ typedef struct {
     char text[DIGEST_HEX_LENGTH + 1];
 } DigestHex;
 
-typedef struct evp_md_ctx_st Hasher;
+typedef struct SHA256state_st Hasher;
 
 Hasher *hasher_new(void);
 void hasher_free(Hasher *hasher);
@@ -34,3 +34,6 @@ bool digest_equal(const Digest *a, const Digest *b);
 DigestHex digest_hex(const Digest *digest);
 /* Takes exactly 64 lower-case hex digits; `text` may be NULL. */
 bool digest_parse(const char *text, Digest *out_digest);
+
+/* A hash table that owns its keys, which are Digests. `free_value` may be NULL. */
+GHashTable *digest_table_new(GDestroyNotify free_value);

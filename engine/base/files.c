@@ -104,8 +104,6 @@ GPtrArray *folder_names(const char *path)
     return names;
 }
 
-static bool remove_at(int parent, const char *name);
-
 static bool empty_folder_at(int parent, const char *name)
 {
     if (fchmodat(parent, name, 0700, 0) < 0)
@@ -115,12 +113,12 @@ static bool empty_folder_at(int parent, const char *name)
     if (!folder)
         return false;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (!text_is(entry->d_name, ".") && !text_is(entry->d_name, "..") && !remove_at(fd, entry->d_name))
+        if (!text_is(entry->d_name, ".") && !text_is(entry->d_name, "..") && !path_remove_at(fd, entry->d_name))
             return false;
     return true;
 }
 
-static bool remove_at(int parent, const char *name)
+bool path_remove_at(int parent, const char *name)
 {
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
         return true;
@@ -132,7 +130,15 @@ static bool remove_at(int parent, const char *name)
 
 bool path_remove(const char *path, GError **error)
 {
-    return remove_at(AT_FDCWD, path) || fail_errno(error, "removing '%s'", path);
+    return path_remove_at(AT_FDCWD, path) || fail_errno(error, "removing '%s'", path);
+}
+
+bool path_flush(const char *path, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    /* Some file systems cannot flush a folder. */
+    return (fd >= 0 && fsync(fd) == 0) || errno == ENOENT || errno == EINVAL ||
+           fail_errno(error, "flushing '%s'", path);
 }
 
 bool path_is_within(const char *path, const char *folder)

@@ -39,6 +39,11 @@ GPtrArray *folder_names(const char *path);
 /* Removes a file or a folder with all that is in it, whatever its permissions. Never follows a link. What is
  * already gone is no error. */
 bool path_remove(const char *path, GError **error);
+/* The same in an open folder. Leaves the cause in errno. */
+bool path_remove_at(int parent, const char *name);
+
+/* Writes a file, or a folder's list of names, to the disk. What is gone is no error. */
+bool path_flush(const char *path, GError **error);
 
 /* Whether `path` is `folder` or lies below it. Both are absolute and without dots. */
 bool path_is_within(const char *path, const char *folder);

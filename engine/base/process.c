@@ -8,10 +8,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum {
-    MAX_SESSION_ROUNDS = 100,
-};
-
 static int spawn(const char *program, char *const *arguments, HelperStanding standing, int socket_fd, pid_t *out_pid)
 {
     static const short apart[] = {
@@ -60,43 +56,26 @@ ShortText process_describe_status(int status)
     return name ? format_short("killed by SIG%s", name) : format_short("killed by signal %d", WTERMSIG(status));
 }
 
-/* Positions in /proc/PID/stat, counted from the state. */
-typedef enum {
-    STAT_PARENT = 1,
-    STAT_SESSION = 3,
-} StatField;
-
-static bool has_field(const char *pid, StatField field, pid_t value, bool *out_zombie)
+static bool is_child(const char *pid)
 {
     g_autofree char *line = file_read(format_short("/proc/%s/stat", pid).text, 4096, NULL, NULL);
-    /* "PID (NAME) STATE PARENT GROUP SESSION ...", where the name may hold anything. */
+    /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
     const char *name_end = line ? strrchr(line, ')') : NULL;
-    g_auto(GStrv) fields = g_strsplit(name_end && name_end[1] ? name_end + 2 : "", " ", (int)field + 2);
-    if (g_strv_length(fields) <= field)
-        return false;
-    *out_zombie = *fields[0] == 'Z';
-    return g_ascii_strtoll(fields[field], NULL, 10) == value;
+    return name_end && strlen(name_end) > strlen(") S ") &&
+           g_ascii_strtoll(name_end + strlen(") S "), NULL, 10) == getpid();
 }
 
 /* Returns how many were signalled. */
-static int kill_matching(StatField field, pid_t value, bool count_zombies)
+static int kill_children(void)
 {
     int killed = 0;
     g_autoptr(GPtrArray) names = folder_names("/proc");
     for (guint i = 0; i < names->len; i++) {
         int64_t pid;
-        bool zombie;
-        if (parse_integer(names->pdata[i], &pid) && has_field(names->pdata[i], field, value, &zombie))
-            killed += kill((pid_t)pid, SIGKILL) == 0 && (count_zombies || !zombie);
+        if (parse_integer(names->pdata[i], &pid) && is_child(names->pdata[i]))
+            killed += kill((pid_t)pid, SIGKILL) == 0;
     }
     return killed;
-}
-
-void process_end_session(pid_t leader)
-{
-    /* A member may fork between the listing and the signal. One stuck in the kernel is given up in the end. */
-    for (int round = 0; round < MAX_SESSION_ROUNDS && kill_matching(STAT_SESSION, leader, false) > 0; round++)
-        g_usleep(1000);
 }
 
 void process_end_descendants(void)
@@ -109,7 +88,7 @@ void process_end_descendants(void)
         if (reaped != 0)
             continue;
         /* Only children are signalled: their ids cannot pass to another process before we reap them. */
-        if (kill_matching(STAT_PARENT, getpid(), true) > 0)
+        if (kill_children() > 0)
             waitpid(-1, NULL, __WALL);
         else
             fruitless_rounds++;

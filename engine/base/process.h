@@ -19,5 +19,3 @@ ShortText process_describe_status(int status);
 
 /* Kills and reaps every descendant of this process, which must be a subreaper to find those that detached. */
 void process_end_descendants(void);
-/* Kills what is left of the session of `leader`, a child that has not been reaped, so that its id is still its own. */
-void process_end_session(pid_t leader);

@@ -3,24 +3,77 @@
 #include "engine/campaign/report.h"
 #include "engine/cli/request.h"
 #include "engine/cli/verbs.h"
+#include "engine/run/repeat.h"
+#include "engine/signing/keys.h"
 
 #include <stdlib.h>
 
-static bool print_campaign(const Cli *cli, const char *folder, Json *taken_record, GError **error)
+static char *report_text(const Cli *cli, const char *folder, Json *record, GError **error)
 {
-    g_autoptr(Json) record = taken_record;
-    if (cli->json) {
-        json_add_text(record, "campaign", folder);
-        cli_print_json(record);
-        return true;
-    }
     g_autofree char *real = realpath(folder, NULL);
-    if (!real)
-        return fail_errno(error, "reading '%s'", folder);
+    if (!real) {
+        fail_errno(error, "reading '%s'", folder);
+        return NULL;
+    }
     g_autoptr(View) view = report_view(cli->registry, &(Campaign){ real, record }, error);
-    if (view)
-        cli_print_view(view);
-    return view != NULL;
+    return view ? view_as_text(view) : NULL;
+}
+
+/* From the file: as a tree, the record of a large campaign would take more memory than running it. */
+static bool print_record(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, CAMPAIGN_RECORD_FILE, NULL);
+    g_auto(Fd) record = open(path, O_RDONLY | O_CLOEXEC);
+    if (record < 0 || lseek(record, strlen("{"), SEEK_SET) < 0)
+        return fail_errno(error, "reading '%s'", path);
+    g_autoptr(Json) name = cJSON_CreateString(folder);
+    g_autofree char *quoted = json_print(name, JSON_PRETTY);
+    printf("{\n  \"campaign\": %s,", g_strchomp(quoted));
+    return (fflush(stdout) == 0 && fd_copy(record, STDOUT_FILENO)) || fail_errno(error, "writing to standard output");
+}
+
+/* `result` is the campaign's folder with --json, and else its report. */
+static bool print_result(const Cli *cli, const char *result, GError **error)
+{
+    if (!cli->json)
+        fputs(result, stdout);
+    return !cli->json || print_record(result, error);
+}
+
+static bool find_premises(const Request *request, const Schedule *schedule, const Cli *cli, const Run *run,
+                          Digest *out_premises)
+{
+    Digest key, lock = { 0 };
+    g_autofree char *key_path = runner_key_path(), *here = g_get_current_dir();
+    if (!digest_of_file(key_path, &key, NULL) || (request->lock && !digest_of_file(request->lock_path, &lock, NULL)))
+        return false;
+    g_autofree char *setting = g_strdup_printf("%s %s %d %d %s", digest_hex(&key).text, digest_hex(&lock).text,
+                                               schedule->locked, cli->json, here);
+    return repeat_premises(run, setting, out_premises);
+}
+
+/* Programs read `state` in the record as what their own run did, so only one in which nothing ran stands for another.
+ */
+static bool can_stand(const Run *run, const Cli *cli)
+{
+    for (guint i = 0; cli->json && i < run->tasks->len; i++)
+        if (run_outcome(run, run->tasks->pdata[i])->state != TASK_CACHED)
+            return false;
+    return cli->exit_code == EXIT_FINE && !run->unsteady;
+}
+
+static char *run_and_record(Run *run, const Schedule *schedule, Cli *cli, char **out_folder, GError **error)
+{
+    if (!scheduler_run(run, schedule, error))
+        return NULL;
+    cli->signal = run->interrupted_by;
+    cli->exit_code = run_exit_code(run);
+    g_autoptr(Json) record = NULL;
+    if (!(*out_folder = record_write(run, cli->results, RECORD_OUTLINE, &record, error)))
+        return NULL;
+    if (run_ended_whole(run))
+        attempt_succeed(run->store->attempt);
+    return cli->json ? g_strdup(*out_folder) : report_text(cli, *out_folder, record, error);
 }
 
 static bool execute(const Request *request, const Schedule *schedule, Cli *cli, GError **error)
@@ -31,15 +84,21 @@ static bool execute(const Request *request, const Schedule *schedule, Cli *cli, 
         !record_check_folder(cli->results, request->plan->manifest->name, error))
         return false;
     g_autoptr(Run) run = request_open_run(request, cli, STORE_WRITE, error);
-    if (!run || !scheduler_run(run, schedule, error))
+    if (!run)
         return false;
-    cli->signal = run->interrupted_by;
-    cli->exit_code = run_exit_code(run);
-    Json *record = NULL;
-    g_autofree char *folder =
-        record_write(run, cli->results, cli->json ? RECORD_PRINTABLE : RECORD_OUTLINE, &record, error);
+    Digest premises, premises_after;
+    bool repeatable = find_premises(request, schedule, cli, run, &premises);
+    g_autofree char *folder = NULL, *result = repeatable ? repeat_find(run, cli->results, &premises) : NULL;
+    if (result && !cli->json)
+        printf("Nothing changed: %s cached. The latest campaign stands.\n\n",
+               format_plural(run->tasks->len, "step").text);
+    if (!result && !(result = run_and_record(run, schedule, cli, &folder, error)))
+        return false;
+    if (folder && repeatable && can_stand(run, cli) && find_premises(request, schedule, cli, run, &premises_after) &&
+        digest_equal(&premises, &premises_after))
+        repeat_note(run, cli->results, folder, &premises, result);
     g_clear_pointer(&run, run_free);
-    return folder && print_campaign(cli, folder, record, error);
+    return print_result(cli, result, error);
 }
 
 static bool run_run(Cli *cli, GError **error)

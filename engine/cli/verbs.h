@@ -7,7 +7,7 @@ extern const Verb verb_run, verb_check, verb_plan, verb_pin, verb_get, verb_repo
     verb_schema;
 extern const Verb verb_keygen;
 
-extern const Verb verb_compare;
+extern const Verb verb_compare, verb_gc;
 
 /* The overview that `engine --help` prints. */
 View *help_overview(const Registry *registry);

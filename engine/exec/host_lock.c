@@ -48,3 +48,16 @@ void host_lock_release(int fd)
 {
     set_lock(fd, F_UNLCK, DOOR_BYTE, 2);
 }
+
+int host_lock_share(GError **error)
+{
+    g_auto(Fd) lock = host_lock_open(error);
+    for (bool held = false, told = false; lock >= 0 && host_lock_try(lock, false, &held, error); told = true) {
+        if (held)
+            return fd_steal(&lock);
+        if (!told)
+            fputs("waiting for another engine's measurement to end\n", stderr);
+        g_usleep(HOST_LOCK_RETRY_MS * 1000UL);
+    }
+    return -1;
+}

@@ -15,3 +15,5 @@ int host_lock_open(GError **error);
 /* Never blocks. A caller that wants to be `alone` keeps its place in the queue between tries. */
 bool host_lock_try(int fd, bool alone, bool *out_held, GError **error);
 void host_lock_release(int fd);
+/* Opens it and waits, with a message, until no measurement runs. */
+int host_lock_share(GError **error);

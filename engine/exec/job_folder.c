@@ -6,9 +6,11 @@
 #include "engine/store/objects.h"
 
 #include <errno.h>
+#include <sys/statvfs.h>
 
 enum {
     MAX_REUSED_FOLDER_BYTES = 4096, /* a folder that once held many names stays slow to read */
+    LEAST_FREE_BYTES = 1 << 20,
 };
 
 static const char *const fixed_parts[] = { "work", "in", "out", "home", "tmp", NULL };
@@ -18,24 +20,37 @@ static char *inside(const JobFolder *folder, const char *name)
     return g_strconcat(folder->path, "/", name, NULL);
 }
 
-static bool is_reusable(const char *path)
+static bool is_reusable(int folder)
 {
     struct stat status;
-    return lstat(path, &status) == 0 && status.st_mode == (S_IFDIR | 0755) && status.st_size <= MAX_REUSED_FOLDER_BYTES;
+    return fstat(folder, &status) == 0 && status.st_mode == (S_IFDIR | 0755) &&
+           status.st_size <= MAX_REUSED_FOLDER_BYTES;
 }
 
-/* Removes all below `path` but the emptied folders that the members of `kept` name. */
-static bool prune(const char *path, const Json *kept, GError **error)
+/* Makes `name` a folder that holds nothing but the empty folders that the members of `layout` name. */
+static bool shape(int parent, const char *name, const Json *layout)
 {
-    if (!kept || !is_reusable(path))
-        return path_remove(path, error);
-    g_autoptr(GPtrArray) names = folder_names(path);
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *child = g_strconcat(path, "/", names->pdata[i], NULL);
-        if (!prune(child, json_get(kept, names->pdata[i]), error))
+    g_auto(Fd) folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (!is_reusable(folder)) {
+        fd_clear(&folder);
+        if (!path_remove_at(parent, name) || mkdirat(parent, name, 0755) < 0 ||
+            (folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
             return false;
     }
-    return true;
+    _Alignas(struct dirent64) char listing[MAX_REUSED_FOLDER_BYTES];
+    ssize_t size;
+    while ((size = getdents64(folder, listing, sizeof listing)) > 0) {
+        for (char *next = listing; next < listing + size; next += ((struct dirent64 *)next)->d_reclen) {
+            const char *found = next + offsetof(struct dirent64, d_name);
+            if (!text_is(found, ".") && !text_is(found, "..") && !json_get(layout, found) &&
+                !path_remove_at(folder, found))
+                return false;
+        }
+    }
+    json_each (part, layout)
+        if (!shape(folder, part->string, part))
+            return false;
+    return size == 0;
 }
 
 /* The folders that a job starts with, as nested objects. */
@@ -51,22 +66,25 @@ static Json *layout_of(const Json *job)
     return layout;
 }
 
-static bool lay_out(const char *path, const Json *layout, GError **error)
+void job_folder_clear(JobFolder *folder)
 {
-    if (mkdir(path, 0755) < 0 && errno != EEXIST)
-        return fail_errno(error, "making the folder '%s'", path);
-    json_each (part, layout) {
-        g_autofree char *child = g_strconcat(path, "/", part->string, NULL);
-        if (!lay_out(child, part, error))
-            return false;
-    }
-    return true;
+    g_clear_pointer(&folder->holds, holds_free);
+    g_clear_pointer(&folder->ready, cJSON_Delete);
 }
 
-void job_folder_empty(const JobFolder *folder, const Json *job)
+void job_folder_empty(JobFolder *folder, const Json *job)
 {
     g_autoptr(Json) layout = layout_of(job);
-    prune(folder->path, layout, NULL);
+    folder->ready = shape(AT_FDCWD, folder->path, layout) ? g_steal_pointer(&layout) : NULL;
+}
+
+int job_folder_open_log(const JobFolder *folder, GError **error)
+{
+    g_autofree char *path = inside(folder, "log");
+    int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    if (log < 0)
+        fail_errno(error, "writing '%s'", path);
+    return log;
 }
 
 static bool copy_input(const JobFolder *folder, const Json *described, const char *to, GError **error)
@@ -98,10 +116,14 @@ static char *place_input(const JobFolder *folder, const Json *input, bool in_pla
     return copy_input(folder, input, path, error) ? g_steal_pointer(&path) : NULL;
 }
 
-bool job_folder_prepare(const JobFolder *folder, Json *job, GError **error)
+bool job_folder_prepare(JobFolder *folder, Json *job, GError **error)
 {
     g_autoptr(Json) layout = layout_of(job);
-    if (!prune(folder->path, layout, error) || !lay_out(folder->path, layout, error))
+    g_autoptr(Json) ready = g_steal_pointer(&folder->ready);
+    if (!cJSON_Compare(layout, ready, true) && !shape(AT_FDCWD, folder->path, layout))
+        return fail_errno(error, "preparing the folder '%s'", folder->path);
+    if (!folder->holds && json_has(job, "holds") &&
+        !(folder->holds = holds_open(folder->work, json_text(job, "holds"), error)))
         return false;
     Json *input_paths = json_add_object(job, "input_paths");
     json_each (input, json_get(job, "inputs")) {
@@ -160,9 +182,34 @@ static bool seal_output(const Json *job, const Json *contents, const char *name,
                 digest_hex(&artifact->content).text);
 }
 
+/* Many a program ends well although its writes failed. */
+static bool check_room(const JobFolder *folder, GError **error)
+{
+    struct statvfs disk;
+    return statvfs(folder->path, &disk) < 0 || disk.f_blocks == 0 ||
+           (disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES && (disk.f_files == 0 || disk.f_favail > 0)) ||
+           fail(error, "the disk of '%s' is full, so the step's outputs may be cut short; `engine gc` frees space",
+                folder->work);
+}
+
+static bool commit(const JobFolder *folder, const char *path, const Artifact *artifact, Json *result, GError **error)
+{
+    holds_add(folder->holds, &artifact->digest);
+    holds_leave(folder->holds);
+    Digest fingerprint;
+    if (!object_commit(folder->work, path, artifact, &fingerprint, error))
+        return false;
+    Json *fingerprints = (Json *)json_get(result, "fingerprints");
+    json_add_digest(fingerprints ? fingerprints : json_add_object(result, "fingerprints"), object_name(artifact).text,
+                    &fingerprint);
+    return true;
+}
+
 bool job_folder_store_outputs(const JobFolder *folder, const Json *job, const Json *contents, Json *result,
                               GError **error)
 {
+    if (!check_room(folder, error))
+        return false;
     const Json *paths = json_get(job, "output_paths");
     g_autofree Artifact *artifacts = g_new0(Artifact, json_length(paths) + 1);
     Artifact *artifact = artifacts;
@@ -170,25 +217,25 @@ bool job_folder_store_outputs(const JobFolder *folder, const Json *job, const Js
         if (!seal_output(job, contents, path->string, artifact++, error))
             return false;
 
-    Json *outputs = json_add_object(result, "outputs"), *fingerprints = json_add_object(result, "fingerprints");
+    Json *outputs = json_add_object(result, "outputs");
     artifact = artifacts;
     json_each (path, paths) {
-        Digest fingerprint;
-        if (!object_commit(folder->work, path->valuestring, artifact, &fingerprint, error))
+        if (!commit(folder, path->valuestring, artifact, result, error))
             return fail_prefix(error, "output '%s'", path->string);
         json_add(outputs, path->string, artifact_to_json(artifact++));
-        json_add_digest(fingerprints, path->string, &fingerprint);
     }
     return true;
 }
 
-void job_folder_store_log(const JobFolder *folder, Json *result)
+bool job_folder_store_log(const JobFolder *folder, Json *result, GError **error)
 {
     g_autofree char *path = inside(folder, "log");
     struct stat status;
+    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return true;
     Artifact log = { .file = "log" };
-    Digest fingerprint;
-    if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 && object_seal(path, &log, NULL) &&
-        object_commit(folder->work, path, &log, &fingerprint, NULL))
-        json_add(result, "log", artifact_to_json(&log));
+    if (!object_seal(path, &log, error) || !commit(folder, path, &log, result, error))
+        return fail_prefix(error, "the log");
+    json_add(result, "log", artifact_to_json(&log));
+    return true;
 }

@@ -81,9 +81,6 @@ static void bury(Local *local, guint index, EventHandler handler, void *data)
 {
     Slot *slot = g_ptr_array_steal_index(local->slots, index);
     void *tag = slot->tag;
-    /* A runner that was killed could not end its step. */
-    if (tag)
-        process_end_session(slot->pid);
     int status = slot_end(slot);
     g_autoptr(Json) event = cJSON_CreateObject();
     json_add_text(event, "event", "done");

@@ -4,16 +4,14 @@
 #include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/base/process.h"
+#include "engine/exec/child.h"
 #include "engine/exec/host_lock.h"
-#include "engine/exec/job_folder.h"
-#include "engine/exec/step_process.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #define ENGINE_FD STDIN_FILENO
@@ -60,66 +58,6 @@ static bool take_host(Runner *runner, bool alone, GError **error)
         if (runner->stopping)
             return fail(error, "interrupted");
     }
-}
-
-static bool enter_job_folder(const Runner *runner, const Json *job, int channel_fd, GError **error)
-{
-    g_autofree char *log_path = g_strconcat(runner->folder.path, "/log", NULL);
-    int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (log < 0 || nothing < 0 || chdir(json_text(job, "cwd")) < 0 || dup2(nothing, STDIN_FILENO) < 0 ||
-        dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
-        return fail_errno(error, "entering '%s'", runner->folder.path);
-    closefrom(channel_fd + 1);
-    if (json_has(job, "caller_folder"))
-        umask(runner->caller_umask);
-    environ = job_folder_environment(&runner->folder, job);
-    return true;
-}
-
-static void become_worker(const Kind *kind, const Json *job, GError **error)
-{
-    g_autofree char *relative = g_strconcat("libexec/engine/", kind->worker, NULL);
-    g_autofree char *worker = installed_path(relative);
-    g_autofree char *text = json_print(job, JSON_LINE);
-    char job_path[] = "../job.json";
-    if (!file_write(job_path, text, strlen(text), error))
-        return;
-    execv(worker, (char *[]){ worker, job_path, NULL });
-    fail_errno(error, "starting the worker '%s'", worker);
-}
-
-static int child_main(const Runner *runner, const Json *job, int channel_fd)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpgid(0, 0);
-    dup2(channel_fd, STEP_CHANNEL_FD);
-
-    const Kind *kind = job_kind(runner->registry, job);
-    g_autoptr(GError) error = NULL;
-    if (enter_job_folder(runner, job, STEP_CHANNEL_FD, &error)) {
-        if (!kind->worker)
-            return step_process_run(runner->registry, kind, kind->run, job);
-        become_worker(kind, job, &error);
-    }
-    step_process_report("error", error->message);
-    return EXIT_FAILED;
-}
-
-static bool start_child(const Runner *runner, const Json *job, Child *child, GError **error)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return fail_errno(error, "starting the step");
-    channel_init(&child->channel, ends[0]);
-    g_auto(Fd) theirs = ends[1];
-    child->pid = fork();
-    if (child->pid == 0)
-        _exit(child_main(runner, job, theirs));
-    return child->pid > 0 || fail_errno(error, "starting the step");
 }
 
 static void read_child(Child *child)
@@ -174,12 +112,13 @@ static bool watch_child(Runner *runner, Child *child, int64_t timeout_ns, GError
 static bool run_child(Runner *runner, const Json *job, Json *result, Json *contents, GError **error)
 {
     Child child = { .result = result, .contents = contents };
-    bool in_time =
-        start_child(runner, job, &child, error) && watch_child(runner, &child, json_int(job, "timeout_ns"), error);
+    child.pid = child_start(&(ChildSetting){ runner->registry, &runner->folder, runner->caller_umask }, job,
+                            &child.channel, error);
+    bool in_time = child.pid > 0 && watch_child(runner, &child, json_int(job, "timeout_ns"), error);
     if (child.pid > 0 && !child.ended)
         kill(-child.pid, SIGKILL);
     process_end_descendants();
-    while (child.pid > 0 && poll(&(struct pollfd){ child.channel.fd, POLLIN }, 1, 0) > 0)
+    while (child.channel.fd >= 0 && poll(&(struct pollfd){ child.channel.fd, POLLIN }, 1, 0) > 0)
         read_child(&child);
     channel_clear(&child.channel);
 
@@ -200,7 +139,7 @@ static bool carry_out(Runner *runner, Json *job, Json *result, GError **error)
     bool succeeded = job_folder_prepare(&runner->folder, job, error) &&
                      run_child(runner, job, result, contents, error) &&
                      job_folder_store_outputs(&runner->folder, job, contents, result, error);
-    job_folder_store_log(&runner->folder, result);
+    succeeded &= job_folder_store_log(&runner->folder, result, succeeded ? error : NULL);
     /* Still under the lock: nothing may be measured while a large folder is being removed. */
     job_folder_empty(&runner->folder, job);
     json_add_int(result, "wall_ns", monotonic_ns() - start_ns);
@@ -219,6 +158,40 @@ static void serve(Runner *runner, Json *job)
     channel_send(ENGINE_FD, result);
 }
 
+static int serve_all(const Registry *registry, const char *work, const char *folder, const sigset_t *watched)
+{
+    /* Being opened first, this takes STEP_CHANNEL_FD, so that a child's own channel never has that number. */
+    g_auto(Fd) signals = signalfd(-1, watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_NAME, "step-runner");
+
+    Runner runner = { registry, { work, folder }, signals, .host_lock = -1, .caller_umask = umask(JOB_UMASK) };
+    g_auto(Channel) engine;
+    channel_init(&engine, ENGINE_FD);
+    while (signals >= 0 && !runner.stopping && channel_fill(&engine)) {
+        g_autoptr(Json) job = channel_next(&engine);
+        if (job)
+            serve(&runner, job);
+    }
+    job_folder_clear(&runner.folder);
+    return EXIT_FINE;
+}
+
+/* Whichever of the runner and its keeper is killed, the other ends the step and all that it started. */
+static int keep(pid_t runner, const sigset_t *watched)
+{
+    int status = 0;
+    for (int number; waitpid(runner, &status, WNOHANG) == 0;)
+        if (sigwait(watched, &number) == 0 && number != SIGCHLD)
+            kill(runner, number);
+    process_end_descendants();
+    /* The engine is told how the runner ended. */
+    if (WIFSIGNALED(status))
+        raise(WTERMSIG(status));
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILED;
+}
+
 int runner_main(const Registry *registry, const char *work, const char *folder)
 {
     sigset_t watched;
@@ -227,19 +200,11 @@ int runner_main(const Registry *registry, const char *work, const char *folder)
     sigaddset(&watched, SIGTERM);
     sigaddset(&watched, SIGINT);
     sigprocmask(SIG_BLOCK, &watched, NULL);
-    /* Being opened first, this takes STEP_CHANNEL_FD, so that a child's own channel never has that number. */
-    g_auto(Fd) signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    /* Not "engine": whoever kills the engine by name must leave the runners to end its steps. */
-    prctl(PR_SET_NAME, "step-runner");
-
-    Runner runner = { registry, { work, folder }, signals, .host_lock = -1, .caller_umask = umask(022) };
-    g_auto(Channel) engine;
-    channel_init(&engine, ENGINE_FD);
-    while (signals >= 0 && !runner.stopping && channel_fill(&engine)) {
-        g_autoptr(Json) job = channel_next(&engine);
-        if (job)
-            serve(&runner, job);
-    }
-    return EXIT_FINE;
+    /* Not "engine": whoever kills the engine by name must leave these two to end its steps. */
+    prctl(PR_SET_NAME, "step-keeper");
+    pid_t runner = fork();
+    if (runner < 0)
+        return EXIT_FAILED;
+    return runner == 0 ? serve_all(registry, work, folder, &watched) : keep(runner, &watched);
 }

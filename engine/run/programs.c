@@ -167,15 +167,26 @@ static bool add_all(Search *search, GHashTable *names, Mention mention, GError *
     return true;
 }
 
+static bool may_name_program(const Node *value)
+{
+    return value->text[strspn(value->text, "0123456789")] != '\0';
+}
+
+bool programs_depend_on_axes(const Task *task)
+{
+    for (guint i = 0; i < task->step->axes->len; i++)
+        if (may_name_program(task->values[i]))
+            return true;
+    return false;
+}
+
 /* `$compiler -O2` runs a program that no literal word names. */
 static bool add_named_by_values(Search *search, const Task *task, GError **error)
 {
     g_autoptr(GHashTable) words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < task->step->axes->len; i++) {
-        int64_t number;
-        if (!parse_integer(task->values[i]->text, &number))
+    for (guint i = 0; i < task->step->axes->len; i++)
+        if (may_name_program(task->values[i]))
             words_find_literals(task->values[i]->text, words);
-    }
     json_each (value, task->recipe->vars)
         words_find_literals(value->valuestring, words);
     json_each (value, task->recipe->env)

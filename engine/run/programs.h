@@ -12,6 +12,8 @@ void programs_free(Programs *programs);
 
 /* What was found is remembered. After this call it is looked at again, as a step may have changed it. */
 void programs_expire(Programs *programs);
+/* If not, all tasks with its recipe for which this is false have the same programs. */
+bool programs_depend_on_axes(const Task *task);
 /* An object with {path, sha256, fingerprint, declared} under the name of each of the task's programs. */
 Json *programs_of_task(Programs *programs, const Task *task, GError **error);
 /* The PATH that the task's commands get. */

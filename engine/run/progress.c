@@ -88,7 +88,7 @@ void progress_start(Progress *progress, const Task *task)
 void progress_note(Progress *progress, const Task *task, const char *format, ...)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "note     %s: ", task->id);
+    g_string_printf(line, "note     %s%s", task ? task->id : "", task ? ": " : "");
     va_list arguments;
     va_start(arguments, format);
     g_string_append_vprintf(line, format, arguments);

@@ -13,6 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Progress, progress_free)
 void progress_start(Progress *progress, const Task *task);
 /* Any of the executor's events but "done". */
 void progress_event(Progress *progress, const Task *task, const Json *event);
+/* `task` may be NULL. */
 void progress_note(Progress *progress, const Task *task, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* After the task's outcome is final. */
 void progress_finish(Progress *progress, const Task *task);

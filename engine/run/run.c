@@ -4,23 +4,6 @@
 #include "engine/base/files.h"
 #include "engine/exec/host_lock.h"
 
-/* Copying sources is load like any step's, so it too waits for another engine's measurement. */
-static bool share_host(Fd *lock, GError **error)
-{
-    if (*lock >= 0)
-        return true;
-    if ((*lock = host_lock_open(error)) < 0)
-        return false;
-    for (bool held = false, told = false; host_lock_try(*lock, false, &held, error); told = true) {
-        if (held)
-            return true;
-        if (!told)
-            fputs("waiting for another engine's measurement to end\n", stderr);
-        g_usleep(HOST_LOCK_RETRY_MS * 1000UL);
-    }
-    return false;
-}
-
 static bool take_sources(Run *run, StoreAccess access, GError **error)
 {
     SourceRules rules = { (const char *const *)run->own_files, run->plan->manifest->project };
@@ -33,13 +16,14 @@ static bool take_sources(Run *run, StoreAccess access, GError **error)
                 continue;
             Artifact *artifact = g_new0(Artifact, 1);
             g_hash_table_insert(run->sources, (void *)link->source, artifact);
-            if (access != STORE_LOOK && !share_host(&lock, error))
+            /* Copying sources is load like any step's, so it too waits for another engine's measurement. */
+            if (access != STORE_LOOK && lock < 0 && (lock = host_lock_share(error)) < 0)
                 return false;
             if (!store_take_source(run->store, link->source, &rules, artifact, error))
                 return fail_prefix(error, "step '%s', input '%s'", task->id, link->name);
         }
     }
-    return index_flush(run->store->index, error);
+    return true;
 }
 
 static bool resolve_recipes(Run *run, const char *results, GError **error)
@@ -82,7 +66,8 @@ Run *run_new(const Plan *plan, GPtrArray *tasks, const char *work, const char *r
         .own_files = list_own_files(plan->manifest, work, results),
         .started_ns = clock_read_ns(CLOCK_REALTIME),
     };
-    if (!resolve_recipes(run, results, error) || !(run->store = store_open(work, access, error)))
+    if (!resolve_recipes(run, results, error) || !(run->store = store_open(work, access, error)) ||
+        (access == STORE_WRITE && !store_begin_attempt(run->store, plan->manifest->name, results, error)))
         return NULL;
     run->programs = programs_new(run->store, plan->manifest->project, (const char *const *)run->own_files);
     return take_sources(run, access, error) ? g_steal_pointer(&run) : NULL;

@@ -48,6 +48,7 @@ typedef struct {
     Outcome *outcomes;    /* by Task.index */
     GStrv own_files;      /* what runs write, which is part of no source or tool */
     int64_t started_ns;   /* since 1970 */
+    bool unsteady;        /* a program changed while a step ran */
     int interrupted_by;   /* a signal, or 0 */
 } Run;
 

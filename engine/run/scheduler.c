@@ -1,5 +1,6 @@
 #include "engine/run/scheduler.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/exec/executor.h"
 #include "engine/run/job.h"
@@ -8,6 +9,8 @@
 
 #include <signal.h>
 #include <sys/signalfd.h>
+
+#define FLUSH_INTERVAL_NS (3 * NS_PER_SECOND)
 
 typedef struct {
     const Task *task;
@@ -29,6 +32,7 @@ typedef struct {
     GHashTable *under_way; /* the Entry that makes each key */
     int busy_slots;
     bool stopping;
+    bool told_of_index;
 } Scheduler;
 
 static const char *campaign_name(const Scheduler *scheduler)
@@ -87,10 +91,10 @@ static void finish_failed(Scheduler *scheduler, Entry *entry, const char *messag
 static Json *find_result(const Scheduler *scheduler, const Task *task)
 {
     Index *index = scheduler->run->store->index;
+    const Attempt *attempt = scheduler->run->store->attempt;
     const Digest *key = &run_outcome(scheduler->run, task)->key;
     if (measures(task))
-        return scheduler->schedule->resume ? index_find_measurement(index, campaign_name(scheduler), task->id, key)
-                                           : NULL;
+        return attempt ? attempt_find_measurement(attempt, task->id, key) : NULL;
     bool forced = scheduler->schedule->rerun_commands && task_has_command(task);
     return task->recipe->cache && !forced ? index_find_result(index, key) : NULL;
 }
@@ -117,7 +121,7 @@ static void enqueue(Scheduler *scheduler, Entry *entry)
         (rehearsed ? g_queue_push_head : g_queue_push_tail)(&scheduler->to_measure, entry);
     } else {
         if (shares)
-            g_hash_table_insert(scheduler->under_way, (void *)key, entry);
+            g_hash_table_insert(scheduler->under_way, g_memdup2(key, sizeof *key), entry);
         g_queue_push_tail(&scheduler->to_run, entry);
     }
 }
@@ -140,6 +144,25 @@ static void examine(Scheduler *scheduler, Entry *entry)
         enqueue(scheduler, entry);
 }
 
+static void flush(Scheduler *scheduler)
+{
+    g_autoptr(GError) error = NULL;
+    if (store_flush(scheduler->run->store, &error) || scheduler->told_of_index)
+        return;
+    progress_note(scheduler->progress, NULL, "later runs may have to repeat some work: %s", error->message);
+    scheduler->told_of_index = true;
+}
+
+/* Returns in how many milliseconds the next is due, or -1. */
+static int flush_when_due(Scheduler *scheduler)
+{
+    int64_t since_ns = index_unflushed_since_ns(scheduler->run->store->index);
+    int64_t left_ns = since_ns + FLUSH_INTERVAL_NS - monotonic_ns();
+    if (since_ns && left_ns <= 0)
+        flush(scheduler);
+    return since_ns && left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : -1;
+}
+
 static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
 {
     Run *run = scheduler->run;
@@ -154,6 +177,9 @@ static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
         key_assign(run, task, entry->programs);
     }
     g_autoptr(Json) job = job_new(run, task, entry->programs, slots_of(scheduler, task), error);
+    /* Now, or the disk would be written to during the measurement. */
+    if (measures(task) && index_unflushed_since_ns(run->store->index))
+        flush(scheduler);
     return job && scheduler->executor->submit(scheduler->executor, job, entry, error);
 }
 
@@ -202,22 +228,31 @@ static const Json *changed_program(const Scheduler *scheduler, const Entry *entr
     return changed;
 }
 
-static void remember(const Scheduler *scheduler, const Task *task, const Json *event, bool reusable)
+static void note_object(const Scheduler *scheduler, const Json *event, const Artifact *artifact)
 {
-    Index *index = scheduler->run->store->index;
+    Digest fingerprint;
+    if (artifact && json_digest(json_get(event, "fingerprints"), object_name(artifact).text, &fingerprint))
+        index_note_object(scheduler->run->store->index, &fingerprint, artifact);
+}
+
+static void remember(Scheduler *scheduler, const Task *task, const Json *event, bool reusable)
+{
+    Store *store = scheduler->run->store;
     const Outcome *outcome = run_outcome(scheduler->run, task);
-    for (guint i = 0; i < task->recipe->outputs->len; i++) {
-        Digest fingerprint;
-        if (json_digest(json_get(event, "fingerprints"), task_output(task, i)->name, &fingerprint))
-            index_note_digest(index, &fingerprint, &outcome->outputs[i].digest);
-    }
+    for (guint i = 0; i < task->recipe->outputs->len; i++)
+        note_object(scheduler, event, &outcome->outputs[i]);
+    note_object(scheduler, event, outcome->log);
     g_autoptr(Json) result = cJSON_Duplicate(event, true);
     cJSON_DeleteItemFromObjectCaseSensitive(result, "event");
     cJSON_DeleteItemFromObjectCaseSensitive(result, "fingerprints");
-    if (measures(task))
-        index_note_measurement(index, campaign_name(scheduler), task->id, &outcome->key, result);
-    else if (task->recipe->cache && reusable)
-        index_note_result(index, &outcome->key, result);
+    if (task->recipe->cache && reusable)
+        store_note_result(store, &outcome->key, result);
+    if (!measures(task) || !store->attempt)
+        return;
+    flush(scheduler);
+    g_autoptr(GError) error = NULL;
+    if (!attempt_note_measurement(store->attempt, task->id, &outcome->key, result, &error))
+        progress_note(scheduler->progress, task, "--resume could not keep it: %s", error->message);
 }
 
 static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
@@ -233,6 +268,7 @@ static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
     } else {
         if (changed && task->recipe->cache)
             progress_note(scheduler->progress, task, "%s, so its result is not cached", change);
+        scheduler->run->unsteady |= changed != NULL;
         remember(scheduler, task, event, !changed);
         finish(scheduler, entry, TASK_RAN);
     }
@@ -261,7 +297,7 @@ static void check_signals(Scheduler *scheduler, int signals)
     }
 }
 
-static bool loop(Scheduler *scheduler, int signals, GError **error)
+static void loop(Scheduler *scheduler, int signals)
 {
     for (;;) {
         while (!scheduler->stopping && scheduler->to_examine.length > 0)
@@ -269,12 +305,12 @@ static bool loop(Scheduler *scheduler, int signals, GError **error)
         check_signals(scheduler, signals);
         if (!scheduler->stopping && start_next(scheduler))
             continue;
-        if (!index_flush(scheduler->run->store->index, error))
-            return false;
         if (scheduler->busy_slots == 0)
-            return true;
-        scheduler->executor->wait(scheduler->executor, signals, progress_draw(scheduler->progress), handle_event,
-                                  scheduler);
+            return;
+        /* As unsigned, the -1 that stands for never is the latest. */
+        unsigned flush_ms = (unsigned)flush_when_due(scheduler), draw_ms = (unsigned)progress_draw(scheduler->progress);
+        store_pause(scheduler->run->store);
+        scheduler->executor->wait(scheduler->executor, signals, (int)MIN(flush_ms, draw_ms), handle_event, scheduler);
     }
 }
 
@@ -333,18 +369,6 @@ static void close_entries(Scheduler *scheduler)
     g_queue_clear(&scheduler->to_measure);
 }
 
-static guint hash_key(const void *key)
-{
-    guint hash;
-    memcpy(&hash, key, sizeof hash);
-    return hash;
-}
-
-static gboolean same_key(const void *a, const void *b)
-{
-    return digest_equal(a, b);
-}
-
 /* They stay blocked until the program ends, so that the campaign's record is still written. */
 static int watch_signals(void)
 {
@@ -359,22 +383,29 @@ static int watch_signals(void)
     return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-bool scheduler_run(Run *run, const Schedule *schedule, GError **error)
+static void scheduler_run_on(Run *run, const Schedule *schedule, Executor *executor)
 {
     g_auto(Fd) signals = watch_signals();
-    g_autoptr(Executor) executor = local_executor_new(run->store->path, run->store->scratch, run->at_caller);
     g_autoptr(Progress) progress = progress_new(run, schedule->slots);
     g_autofree Entry *entries = g_new0(Entry, run->plan->tasks->len);
-    g_autoptr(GHashTable) under_way = g_hash_table_new(hash_key, same_key);
+    g_autoptr(GHashTable) under_way = digest_table_new(NULL);
     Scheduler scheduler = { run, schedule, executor, progress, entries, .under_way = under_way };
 
-    bool owns_measurements = !run->writes_lock;
-    if (owns_measurements && !schedule->resume)
-        index_drop_measurements(run->store->index, campaign_name(&scheduler));
+    Attempt *attempt = run->store->attempt;
+    if (attempt && schedule->resume)
+        attempt_resume(attempt);
+    else if (attempt && !run->writes_lock)
+        attempt_drop_earlier_measurements(attempt);
     connect_entries(&scheduler);
-    bool sound = loop(&scheduler, signals, error);
+    loop(&scheduler, signals);
+    flush(&scheduler);
     close_entries(&scheduler);
-    if (owns_measurements && sound && run_ended_whole(run))
-        index_drop_measurements(run->store->index, campaign_name(&scheduler));
-    return sound && index_flush(run->store->index, error);
+    store_pause(run->store);
+}
+
+bool scheduler_run(Run *run, const Schedule *schedule, GError **error)
+{
+    g_autoptr(Executor) executor = local_executor_new(run->store->path, run->store->scratch.path, run->at_caller);
+    scheduler_run_on(run, schedule, executor);
+    return true;
 }

@@ -1,221 +1,280 @@
 #include "engine/store/index.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/files.h"
+#include "engine/store/database.h"
+#include "engine/store/journal.h"
+#include "engine/store/objects.h"
 
-#include <sqlite3.h>
-
-enum {
-    BUSY_TIMEOUT_MS = 120000,
-    SETUP_RETRY_MS = 5,
-};
-
-static const char schema[] =
-    "PRAGMA journal_mode = WAL;"
-    "PRAGMA synchronous = NORMAL;"
-    "CREATE TABLE IF NOT EXISTS digests (fingerprint BLOB PRIMARY KEY, digest BLOB) WITHOUT ROWID;"
-    "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, result TEXT) WITHOUT ROWID;"
-    "CREATE TABLE IF NOT EXISTS measurements (campaign TEXT, step TEXT, key BLOB, result TEXT,"
-    " PRIMARY KEY (campaign, step));"
-    "CREATE TABLE IF NOT EXISTS last (campaign TEXT, step TEXT, wall_ns INTEGER, identity TEXT,"
-    " PRIMARY KEY (campaign, step));";
+#include <string.h>
 
 struct Index {
-    sqlite3 *database;
-    char *path;
-    GHashTable *statements; /* by the address of their text */
-    GError *write_error;
+    Database *database;
+    char *work;
+    char *journal;
+    bool on_disk;
+    /* What awaits the next flush. */
+    GHashTable *digests; /* by fingerprint */
+    GHashTable *results; /* texts by key */
+    GHashTable *objects; /* paths */
+    GString *unwritten;  /* entries that the journal did not take */
+    int64_t unflushed_since_ns;
 };
 
-typedef sqlite3_stmt Query;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, sqlite3_reset)
+static const Digest journal_mark_key = { 0 };
 
-static int connect_database(Index *index)
+static void await_flush(Index *index)
 {
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    int status = sqlite3_open_v2(index->path, &index->database, flags, NULL);
-    if (status != SQLITE_OK)
-        return status;
-    sqlite3_busy_timeout(index->database, BUSY_TIMEOUT_MS);
-    /* Switching a new file to WAL reports a rival at once, without the busy handler. */
-    for (int waited_ms = 0;; waited_ms += SETUP_RETRY_MS) {
-        status = sqlite3_exec(index->database, schema, NULL, NULL, NULL);
-        if (status != SQLITE_BUSY || waited_ms > BUSY_TIMEOUT_MS)
-            return status;
-        sqlite3_sleep(SETUP_RETRY_MS);
-    }
+    if (!index->unflushed_since_ns)
+        index->unflushed_since_ns = monotonic_ns();
 }
 
-static bool is_damage(int status)
+int64_t index_unflushed_since_ns(const Index *index)
 {
-    return status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
+    return index->unflushed_since_ns;
 }
 
-/* All that the index holds can be found out again, so a damaged one gives way to an empty one. */
-static int start_afresh(Index *index)
+static GArray *artifacts_of_result(const char *text)
 {
-    g_hash_table_remove_all(index->statements);
-    sqlite3_close(index->database);
-    static const char *const suffixes[] = { "", "-wal", "-shm" };
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *path = g_strconcat(index->path, suffixes[i], NULL);
-        unlink(path);
-    }
-    return connect_database(index);
+    g_autoptr(Json) result = cJSON_Parse(text);
+    GArray *artifacts = g_array_new(false, false, sizeof(Artifact));
+    Artifact artifact;
+    json_each (output, json_get(result, "outputs"))
+        if (artifact_from_json(output, &artifact))
+            g_array_append_val(artifacts, artifact);
+    if (artifact_from_json(json_get(result, "log"), &artifact))
+        g_array_append_val(artifacts, artifact);
+    return artifacts;
 }
 
-static void finalize(void *statement)
+static void take_entry(const Digest *key, const char *text, void *data)
 {
-    sqlite3_finalize(statement);
+    Index *index = data;
+    g_hash_table_insert(index->results, g_memdup2(key, sizeof *key), g_strdup(text));
+    g_autoptr(GArray) artifacts = artifacts_of_result(text);
+    for (guint i = 0; i < artifacts->len; i++)
+        g_hash_table_add(index->objects, object_path(index->work, &g_array_index(artifacts, Artifact, i)));
 }
 
-Index *index_open(const char *path, GError **error)
+static bool get_exactly(Database *database, Table table, const Digest *key, void *out_value, size_t size)
 {
-    g_autoptr(Index) index = g_new0(Index, 1);
-    index->path = g_strdup(path ? path : ":memory:");
-    index->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    int status = connect_database(index);
-    if (is_damage(status))
-        status = start_afresh(index);
-    if (status != SQLITE_OK) {
-        fail(error, "opening '%s': %s", index->path, sqlite3_errstr(status));
-        return NULL;
-    }
-    return g_steal_pointer(&index);
+    g_autoptr(GBytes) value = database_get(database, table, key);
+    bool found = value && g_bytes_get_size(value) == size;
+    if (found)
+        memcpy(out_value, g_bytes_get_data(value, NULL), size);
+    return found;
 }
 
-void index_free(Index *index)
+static void put_all(Database *database, Table table, GHashTable *values)
 {
-    if (index->database)
-        index_flush(index, NULL);
-    g_hash_table_unref(index->statements);
-    sqlite3_close(index->database);
-    g_free(index->path);
-    g_free(index);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, values);
+    for (void *key, *value; g_hash_table_iter_next(&iterator, &key, &value);)
+        database_put(database, table, key, value, table == TABLE_DIGESTS ? sizeof(Digest) : strlen(value));
 }
 
-static void note_write_status(Index *index, int status)
+/* Results come from the journal, so that those of rival and killed runs come too. */
+static bool take_batch(Index *index, GError **error)
 {
-    if (is_damage(status))
-        status = start_afresh(index);
-    if (status != SQLITE_OK && status != SQLITE_DONE && !index->write_error)
-        fail(&index->write_error, "writing '%s': %s", index->path, sqlite3_errstr(status));
+    JournalMark mark = { 0 };
+    get_exactly(index->database, TABLE_HINTS, &journal_mark_key, &mark, sizeof mark);
+    journal_read(index->journal, &mark, take_entry, index);
+    if (!database_commit(index->database, error))
+        return false;
+    bool has_results = g_hash_table_size(index->results) > 0;
+    if (has_results)
+        g_hash_table_add(index->objects, g_strdup(index->journal));
+    if (index->on_disk && !objects_flush(index->work, index->objects, error))
+        return false;
+    put_all(index->database, TABLE_DIGESTS, index->digests);
+    put_all(index->database, TABLE_RESULTS, index->results);
+    if (has_results)
+        database_put(index->database, TABLE_HINTS, &journal_mark_key, &mark, sizeof mark);
+    return database_commit(index->database, error);
 }
 
 bool index_flush(Index *index, GError **error)
 {
-    if (!sqlite3_get_autocommit(index->database))
-        note_write_status(index, sqlite3_exec(index->database, "COMMIT", NULL, NULL, NULL));
-    if (!index->write_error)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&index->write_error));
-    return false;
+    index->unflushed_since_ns = 0;
+    if (!journal_append(index->journal, index->unwritten, error) || !take_batch(index, error) ||
+        (database_replace_if_damaged(index->database) && !take_batch(index, error)))
+        return false;
+    g_hash_table_remove_all(index->digests);
+    g_hash_table_remove_all(index->results);
+    g_hash_table_remove_all(index->objects);
+    return true;
 }
 
-/* `types` has a letter for each value: t for text, d for a Digest, i for an int64_t. */
-static Query *bind_query(Index *index, const char *sql, const char *types, va_list values)
+void index_pause(Index *index)
 {
-    Query *query = g_hash_table_lookup(index->statements, sql);
-    if (!query && sqlite3_prepare_v2(index->database, sql, -1, &query, NULL) == SQLITE_OK)
-        g_hash_table_insert(index->statements, (void *)sql, query);
-    for (int i = 0; query && types[i]; i++) {
-        if (types[i] == 't')
-            sqlite3_bind_text(query, i + 1, va_arg(values, const char *), -1, SQLITE_STATIC);
-        else if (types[i] == 'd')
-            sqlite3_bind_blob(query, i + 1, va_arg(values, const Digest *), DIGEST_BYTES, SQLITE_STATIC);
-        else
-            sqlite3_bind_int64(query, i + 1, va_arg(values, int64_t));
-    }
-    return query;
+    database_commit(index->database, NULL);
 }
 
-/* The query standing on its first row, or NULL. */
-static Query *select_row(Index *index, const char *sql, const char *types, ...)
+Index *index_open(const char *work, bool on_disk, GError **error)
 {
-    va_list values;
-    va_start(values, types);
-    g_autoptr(Query) query = bind_query(index, sql, types, values);
-    va_end(values);
-    return query && sqlite3_step(query) == SQLITE_ROW ? g_steal_pointer(&query) : NULL;
+    g_autofree char *path = on_disk ? g_build_filename(work, DATABASE_FILE, NULL) : NULL;
+    Database *database = database_open(path, error);
+    if (!database)
+        return NULL;
+    Index *index = g_new(Index, 1);
+    *index = (Index){
+        .database = database,
+        .work = g_strdup(work),
+        .journal = g_build_filename(work, INDEX_JOURNAL_FILE, NULL),
+        .on_disk = on_disk,
+        .digests = digest_table_new(g_free),
+        .results = digest_table_new(g_free),
+        .objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .unwritten = g_string_new(NULL),
+    };
+    index_flush(index, NULL);
+    return index;
 }
 
-static void change(Index *index, const char *sql, const char *types, ...)
+void index_free(Index *index)
 {
-    if (sqlite3_get_autocommit(index->database))
-        note_write_status(index, sqlite3_exec(index->database, "BEGIN IMMEDIATE", NULL, NULL, NULL));
-    va_list values;
-    va_start(values, types);
-    Query *query = bind_query(index, sql, types, values);
-    va_end(values);
-    int status = query ? sqlite3_step(query) : sqlite3_errcode(index->database);
-    sqlite3_reset(query);
-    note_write_status(index, status);
-}
-
-static Json *take_json(Query *row)
-{
-    g_autoptr(Query) query = row;
-    return query ? cJSON_Parse((const char *)sqlite3_column_text(query, 0)) : NULL;
+    if (index->unflushed_since_ns)
+        index_flush(index, NULL);
+    index_pause(index);
+    database_free(index->database);
+    g_hash_table_unref(index->digests);
+    g_hash_table_unref(index->results);
+    g_hash_table_unref(index->objects);
+    g_string_free(index->unwritten, true);
+    g_free(index->journal);
+    g_free(index->work);
+    g_free(index);
 }
 
 bool index_find_digest(Index *index, const Digest *fingerprint, Digest *out_digest)
 {
-    g_autoptr(Query) row = select_row(index, "SELECT digest FROM digests WHERE fingerprint = ?", "d", fingerprint);
-    if (!row || sqlite3_column_bytes(row, 0) != DIGEST_BYTES)
-        return false;
-    memcpy(out_digest->bytes, sqlite3_column_blob(row, 0), DIGEST_BYTES);
-    return true;
+    const Digest *recent = g_hash_table_lookup(index->digests, fingerprint);
+    if (recent)
+        *out_digest = *recent;
+    return recent || get_exactly(index->database, TABLE_DIGESTS, fingerprint, out_digest, sizeof *out_digest);
 }
 
 void index_note_digest(Index *index, const Digest *fingerprint, const Digest *digest)
 {
-    change(index, "REPLACE INTO digests VALUES (?, ?)", "dd", fingerprint, digest);
+    g_hash_table_insert(index->digests, g_memdup2(fingerprint, sizeof *fingerprint), g_memdup2(digest, sizeof *digest));
+    await_flush(index);
+}
+
+void index_note_object(Index *index, const Digest *fingerprint, const Artifact *artifact)
+{
+    index_note_digest(index, fingerprint, &artifact->digest);
+    g_hash_table_add(index->objects, object_path(index->work, artifact));
+}
+
+static Json *parse_from(GBytes *value, size_t start)
+{
+    size_t size = 0;
+    const char *text = value ? g_bytes_get_data(value, &size) : NULL;
+    return size > start ? cJSON_ParseWithLength(text + start, size - start) : NULL;
+}
+
+static Json *look_up_result(Index *index, const Digest *key)
+{
+    const char *recent = g_hash_table_lookup(index->results, key);
+    g_autoptr(GBytes) stored = recent ? NULL : database_get(index->database, TABLE_RESULTS, key);
+    return recent ? cJSON_Parse(recent) : parse_from(stored, 0);
 }
 
 Json *index_find_result(Index *index, const Digest *key)
 {
-    return take_json(select_row(index, "SELECT result FROM results WHERE key = ?", "d", key));
+    Json *result = look_up_result(index, key);
+    if (result || !database_replace_if_damaged(index->database))
+        return result;
+    index_flush(index, NULL);
+    return look_up_result(index, key);
 }
 
 void index_note_result(Index *index, const Digest *key, const Json *result)
 {
-    g_autofree char *text = json_print(result, JSON_LINE);
-    change(index, "REPLACE INTO results VALUES (?, ?)", "dt", key, text);
+    char *text = json_print(result, JSON_LINE);
+    g_hash_table_insert(index->results, g_memdup2(key, sizeof *key), text);
+    await_flush(index);
+    if (!index->on_disk)
+        return;
+    journal_add_entry(index->unwritten, key, text);
+    journal_append(index->journal, index->unwritten, NULL);
 }
 
-Json *index_find_measurement(Index *index, const char *campaign, const char *step, const Digest *key)
+static bool is_freed_digest(const void *value, size_t size, void *freed)
 {
-    return take_json(select_row(index, "SELECT result FROM measurements WHERE campaign = ? AND step = ? AND key = ?",
-                                "ttd", campaign, step, key));
+    return size == sizeof(Digest) && g_hash_table_contains(freed, value);
 }
 
-void index_note_measurement(Index *index, const char *campaign, const char *step, const Digest *key, const Json *result)
+static bool names_freed_object(const void *value, size_t size, void *freed)
 {
-    g_autofree char *text = json_print(result, JSON_LINE);
-    change(index, "REPLACE INTO measurements VALUES (?, ?, ?, ?)", "ttdt", campaign, step, key, text);
+    g_autofree char *text = g_strndup(value, size);
+    g_autoptr(GArray) artifacts = artifacts_of_result(text);
+    for (guint i = 0; i < artifacts->len; i++)
+        if (g_hash_table_contains(freed, &g_array_index(artifacts, Artifact, i).digest))
+            return true;
+    return false;
 }
 
-void index_drop_measurements(Index *index, const char *campaign)
+static bool rewrite_journal(const Index *index, GHashTable *freed, GError **error)
 {
-    change(index, "DELETE FROM measurements WHERE campaign = ?", "t", campaign);
+    g_autoptr(GHashTable) results = digest_table_new(g_free);
+    journal_read_into(index->journal, results);
+    g_autoptr(GString) entries = g_string_new(NULL);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, results);
+    for (void *key, *text; g_hash_table_iter_next(&iterator, &key, &text);)
+        if (!names_freed_object(text, strlen(text), freed))
+            journal_add_entry(entries, key, text);
+    return file_write(index->journal, entries->str, entries->len, error);
+}
+
+bool index_forget(Index *index, GHashTable *freed, GError **error)
+{
+    /* With every entry taken in first, it does not matter where the mark falls in the new journal. */
+    if (!index_flush(index, error) || !rewrite_journal(index, freed, error))
+        return false;
+    database_remove_if(index->database, TABLE_DIGESTS, is_freed_digest, freed);
+    database_remove_if(index->database, TABLE_RESULTS, names_freed_object, freed);
+    return index_flush(index, error);
+}
+
+static Digest hint_key(const char *subject, const char *name)
+{
+    g_autoptr(Hasher) hasher = hasher_new();
+    hasher_add(hasher, subject, strlen(subject) + 1);
+    hasher_add(hasher, name, strlen(name));
+    return hasher_finish(hasher);
+}
+
+GBytes *index_find_hint(Index *index, const char *subject, const char *name)
+{
+    Digest key = hint_key(subject, name);
+    return database_get(index->database, TABLE_HINTS, &key);
+}
+
+void index_note_hint(Index *index, const char *subject, const char *name, const void *value, size_t size)
+{
+    Digest key = hint_key(subject, name);
+    database_put(index->database, TABLE_HINTS, &key, value, size);
 }
 
 Json *index_find_last_identity(Index *index, const char *campaign, const char *step)
 {
-    return take_json(
-        select_row(index, "SELECT identity FROM last WHERE campaign = ? AND step = ?", "tt", campaign, step));
+    g_autoptr(GBytes) last = index_find_hint(index, campaign, step);
+    return parse_from(last, sizeof(int64_t));
 }
 
 int64_t index_find_last_wall_ns(Index *index, const char *campaign, const char *step)
 {
-    g_autoptr(Query) row =
-        select_row(index, "SELECT wall_ns FROM last WHERE campaign = ? AND step = ?", "tt", campaign, step);
-    return row ? sqlite3_column_int64(row, 0) : 0;
+    g_autoptr(GBytes) last = index_find_hint(index, campaign, step);
+    int64_t wall_ns = 0;
+    if (last && g_bytes_get_size(last) >= sizeof wall_ns)
+        memcpy(&wall_ns, g_bytes_get_data(last, NULL), sizeof wall_ns);
+    return wall_ns;
 }
 
 void index_note_last(Index *index, const char *campaign, const char *step, const char *identity, int64_t wall_ns)
 {
-    change(index,
-           "INSERT INTO last VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET wall_ns = ?3, identity = ?4"
-           " WHERE wall_ns != ?3 OR identity != ?4",
-           "ttit", campaign, step, wall_ns, identity);
+    g_autoptr(GString) last = g_string_append(g_string_new_len((const char *)&wall_ns, sizeof wall_ns), identity);
+    index_note_hint(index, campaign, step, last->str, last->len);
 }

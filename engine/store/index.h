@@ -1,34 +1,47 @@
-/* The work folder's memory, in SQLite: what was hashed and what was run. All of it only saves work, so a failed read
- * is a miss. Several processes may have it open; one Index belongs to one thread. */
+/* The work folder's memory: what was hashed and what was run. A result goes to the journal at once, so that no crash
+ * loses it. The SQLite file only speeds up look-ups: it takes in the journal in batches, each after its objects were
+ * flushed, and is made again from it when missing or damaged. Several processes may have it open; one Index belongs to
+ * one thread. */
 #pragma once
 
-#include "engine/base/json.h"
+#include "engine/store/artifact.h"
+
+#define INDEX_JOURNAL_FILE "journal"
 
 typedef struct Index Index;
 
-/* `path` NULL gives an empty index in memory. A damaged file is replaced by an empty one. */
-Index *index_open(const char *path, GError **error);
+/* Unless `on_disk`, it reads the journal and writes nothing. */
+Index *index_open(const char *work, bool on_disk, GError **error);
+/* Flushes. */
 void index_free(Index *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Index, index_free)
 
-/* Writes gather in a transaction, which keeps other writers waiting: call this before anything slow. It reports
- * the first write that failed since the last call. */
+/* Flushes the objects that were noted, then names them in the SQLite file. A failure costs later runs work and
+ * nothing else. */
 bool index_flush(Index *index, GError **error);
+/* When the oldest note that awaits a flush was made, by the monotonic clock; 0 if there is none. */
+int64_t index_unflushed_since_ns(const Index *index);
+/* Call it before a long wait: look-ups share a transaction, which keeps SQLite's log from being reused. */
+void index_pause(Index *index);
 
 bool index_find_digest(Index *index, const Digest *fingerprint, Digest *out_digest);
+/* Of a source or a program. */
 void index_note_digest(Index *index, const Digest *fingerprint, const Digest *digest);
+/* Of a stored object. */
+void index_note_object(Index *index, const Digest *fingerprint, const Artifact *artifact);
 
-/* A result is the JSON that the scheduler keeps of a finished step. */
+/* A result is the JSON that the scheduler keeps of a finished step. Note one only between holds_enter and
+ * holds_leave, as gc replaces the journal. */
 Json *index_find_result(Index *index, const Digest *key);
 void index_note_result(Index *index, const Digest *key, const Json *result);
+/* For gc: drops the results and fingerprints of the objects whose digests are keys of `freed`. */
+bool index_forget(Index *index, GHashTable *freed, GError **error);
 
-/* Measurements of a campaign that has not ended yet, for --resume. */
-Json *index_find_measurement(Index *index, const char *campaign, const char *step, const Digest *key);
-void index_note_measurement(Index *index, const char *campaign, const char *step, const Digest *key,
-                            const Json *result);
-void index_drop_measurements(Index *index, const char *campaign);
+/* Hints are lost with the SQLite file. Noting one keeps other writers waiting until index_pause or index_flush. */
+GBytes *index_find_hint(Index *index, const char *subject, const char *name);
+void index_note_hint(Index *index, const char *subject, const char *name, const void *value, size_t size);
 
-/* What a step's key was made of when it last succeeded, and how long it took. */
+/* Hints on what a step's key was made of when it last succeeded, and how long it took. */
 Json *index_find_last_identity(Index *index, const char *campaign, const char *step);
 int64_t index_find_last_wall_ns(Index *index, const char *campaign, const char *step);
 void index_note_last(Index *index, const char *campaign, const char *step, const char *identity, int64_t wall_ns);

@@ -4,11 +4,23 @@
 
 #include <errno.h>
 
+enum {
+    MAX_SINGLE_FLUSHES = 32,
+};
+
+/* A file could hold the very listing that a folder's digest is taken of, so their names differ. */
+ObjectName object_name(const Artifact *artifact)
+{
+    ObjectName name;
+    g_stpcpy(g_stpcpy(name.text, digest_hex(&artifact->digest).text), artifact->folder ? ".d" : "");
+    return name;
+}
+
 char *object_path(const char *work, const Artifact *artifact)
 {
-    /* A file could hold the very listing that a folder's digest is taken of, so their names differ. */
-    DigestHex hex = digest_hex(&artifact->digest);
-    return g_strdup_printf("%s/objects/%.2s/%s%s", work, hex.text, hex.text, artifact->folder ? ".d" : "");
+    ObjectName name = object_name(artifact);
+    char shelf[] = { name.text[0], name.text[1], '/', '\0' };
+    return g_strconcat(work, "/" OBJECTS_FOLDER "/", shelf, name.text, NULL);
 }
 
 void object_describe_as(const Tree *tree, const Digest *digest, Artifact *artifact)
@@ -96,4 +108,30 @@ bool object_commit(const char *work, const char *path, const Artifact *artifact,
     if (tree)
         *out_fingerprint = tree_fingerprint(tree);
     return tree != NULL;
+}
+
+static void list_entries(const char *path, GPtrArray *entries)
+{
+    g_autoptr(Tree) tree = tree_scan(path, NULL, NULL);
+    for (guint i = 0; tree && i < tree->entries->len && entries->len <= MAX_SINGLE_FLUSHES; i++)
+        if (tree_entry(tree, i)->type != ENTRY_LINK)
+            g_ptr_array_add(entries, g_build_filename(path, tree_entry(tree, i)->path, NULL));
+}
+
+/* Flushing the whole file system is far quicker for many files, but a few should not wait for other programs' data. */
+bool objects_flush(const char *place, GHashTable *paths, GError **error)
+{
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, paths);
+    for (void *path; entries->len <= MAX_SINGLE_FLUSHES && g_hash_table_iter_next(&iterator, &path, NULL);)
+        list_entries(path, entries);
+    if (entries->len > MAX_SINGLE_FLUSHES) {
+        g_auto(Fd) folder = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        return (folder >= 0 && syncfs(folder) == 0) || fail_errno(error, "flushing '%s'", place);
+    }
+    for (guint i = 0; i < entries->len; i++)
+        if (!path_flush(entries->pdata[i], error))
+            return false;
+    return true;
 }

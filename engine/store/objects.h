@@ -5,6 +5,13 @@
 #include "engine/store/artifact.h"
 #include "engine/store/tree.h"
 
+#define OBJECTS_FOLDER "objects"
+
+typedef struct {
+    char text[DIGEST_HEX_LENGTH + sizeof ".d"];
+} ObjectName;
+
+ObjectName object_name(const Artifact *artifact);
 char *object_path(const char *work, const Artifact *artifact);
 
 /* Fills in all of `artifact` but its file name. */
@@ -18,3 +25,6 @@ bool object_seal(const char *path, Artifact *artifact, GError **error);
  * note the fingerprint, to spare a second read. */
 bool object_commit(const char *work, const char *path, const Artifact *artifact, Digest *out_fingerprint,
                    GError **error);
+/* Writes the files and folders whose paths are the keys of `paths` to the disk. All lie on the file system of `place`.
+ */
+bool objects_flush(const char *place, GHashTable *paths, GError **error);

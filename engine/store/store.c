@@ -1,101 +1,123 @@
 #include "engine/store/store.h"
 
 #include "engine/base/files.h"
-#include "engine/base/text.h"
+#include "engine/store/database.h"
+#include "engine/store/format.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/file.h>
 
 enum {
     SNAPSHOT_ATTEMPTS = 3,
-    SLOW_READ_BYTES = 1 << 20,
-    SLOW_READ_ENTRIES = 100,
 };
 
-static const char format_line[] = "engine-store 1\n";
+#define RESULTS_LINKS_FOLDER "served"
 
-static bool check_format(const Store *store, StoreAccess access, GError **error)
+static Holds *store_holds(const Store *store)
 {
-    g_autofree char *path = g_build_filename(store->path, "format", NULL);
-    g_autofree char *found = file_read(path, 100, NULL, NULL);
-    if (found && *found)
-        return text_is(found, format_line) ||
-               fail(error, "'%s' is a work folder of the format '%s', which this version cannot open", store->path,
-                    g_strchomp(found));
-    if (access == STORE_LOOK)
-        return true;
-    /* A folder that holds the user's own files is not ours to hide from git. */
-    g_autoptr(GPtrArray) names = folder_names(store->path);
-    g_autofree char *ignore = g_build_filename(store->path, ".gitignore", NULL);
-    return folder_make(store->path, error) && (names->len > 0 || file_write(ignore, "*\n", 2, error)) &&
-           file_write(path, format_line, strlen(format_line), error);
+    return store->attempt ? store->attempt->holds : NULL;
 }
 
-static int lock_folder(const char *path, int operation)
+bool store_exists(const char *path)
 {
-    g_auto(Fd) fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd >= 0 && flock(fd, operation) == 0 ? fd_steal(&fd) : -1;
-}
-
-/* A run holds a lock on its scratch folder, so one without a lock was left by a run that was killed. */
-static void sweep_scratch(const char *parent)
-{
-    g_autoptr(GPtrArray) names = folder_names(parent);
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *path = g_build_filename(parent, names->pdata[i], NULL);
-        g_auto(Fd) lock = g_str_has_prefix(names->pdata[i], "engine-") ? lock_folder(path, LOCK_EX | LOCK_NB) : -1;
-        if (lock >= 0)
-            path_remove(path, NULL);
-    }
+    g_autofree char *format = g_build_filename(path, STORE_FORMAT_FILE, NULL);
+    return access(format, F_OK) == 0;
 }
 
 static bool make_scratch(Store *store, GError **error)
 {
     g_autofree char *parent = g_build_filename(store->path, "scratch", NULL);
-    if (!folder_make(parent, error))
-        return false;
-    /* Keeps a rival from sweeping our folder away before it is locked. */
-    g_auto(Fd) turn = lock_folder(parent, LOCK_EX);
-    sweep_scratch(parent);
-    g_autofree char *path = g_build_filename(parent, "engine-XXXXXX", NULL);
-    if (!g_mkdtemp(path))
-        return fail_errno(error, "making a folder in '%s'", parent);
-    store->scratch_lock = lock_folder(path, LOCK_EX);
-    store->scratch = g_steal_pointer(&path);
-    return true;
+    owned_folders_sweep(parent);
+    return owned_folder_make(&store->scratch, parent, error);
+}
+
+static bool open_index(Store *store, bool on_disk, GError **error)
+{
+    return (store->index = index_open(store->path, on_disk, error)) != NULL;
 }
 
 Store *store_open(const char *path, StoreAccess access, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
-    store->scratch_lock = -1;
     store->path = g_canonicalize_filename(path, NULL);
-    if (!check_format(store, access, error) || (access != STORE_LOOK && !make_scratch(store, error)))
+    if (!store_format_ready(store->path, access != STORE_LOOK, error))
         return NULL;
-    g_autofree char *index = g_build_filename(store->path, "index.sqlite", NULL);
-    bool on_disk = access == STORE_WRITE || faccessat(AT_FDCWD, index, W_OK, 0) == 0;
-    store->index = index_open(on_disk ? index : NULL, error);
-    return store->index ? g_steal_pointer(&store) : NULL;
+    g_autofree char *index = g_build_filename(store->path, DATABASE_FILE, NULL);
+    bool opened;
+    if (access == STORE_LOOK || access == STORE_CLEAN) {
+        if (access == STORE_CLEAN)
+            make_scratch(store, NULL);
+        opened = (faccessat(AT_FDCWD, index, W_OK, 0) == 0 && open_index(store, true, NULL)) ||
+                 open_index(store, false, error);
+    } else {
+        opened = make_scratch(store, error) && open_index(store, access == STORE_WRITE, error);
+    }
+    return opened ? g_steal_pointer(&store) : NULL;
 }
 
 void store_free(Store *store)
 {
-    if (store->index)
-        index_free(store->index);
-    if (store->scratch)
-        path_remove(store->scratch, NULL);
-    fd_clear(&store->scratch_lock);
-    g_free(store->scratch);
+    holds_enter(store_holds(store));
+    g_clear_pointer(&store->index, index_free);
+    g_clear_pointer(&store->attempt, attempt_free);
+    if (store->scratch.path)
+        path_remove(store->scratch.path, NULL);
+    owned_folder_clear(&store->scratch);
     g_free(store->path);
     g_free(store);
 }
 
-/* Other runs must not wait for the index while this one reads much. */
-static bool yield_index(Store *store, const Tree *tree, GError **error)
+/* Both ways, so that the project is still found after it was moved, whole or without the work folder. */
+static bool link_results(const Store *store, const char *results, GError **error)
 {
-    return (tree->size_bytes < SLOW_READ_BYTES && tree->entries->len < SLOW_READ_ENTRIES) ||
-           index_flush(store->index, error);
+    g_autofree char *folder = g_build_filename(store->path, RESULTS_LINKS_FOLDER, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(results, NULL);
+    g_autofree char *relative = path_relative_to(absolute, folder);
+    for (const char *const *target = (const char *const[]){ absolute, relative, NULL }; *target; target++) {
+        Digest name = digest_of_text(*target);
+        g_autofree char *link = g_build_filename(folder, digest_hex(&name).text, NULL);
+        if (!folder_make(folder, error) ||
+            (symlink(*target, link) < 0 && errno != EEXIST && !fail_errno(error, "making '%s'", link)))
+            return false;
+    }
+    return true;
+}
+
+bool store_begin_attempt(Store *store, const char *campaign, const char *results, GError **error)
+{
+    return link_results(store, results, error) && (store->attempt = attempt_begin(store->path, campaign, error));
+}
+
+GPtrArray *store_results_folders(const Store *store)
+{
+    g_autofree char *folder = g_build_filename(store->path, RESULTS_LINKS_FOLDER, NULL);
+    g_autoptr(GPtrArray) names = folder_names(folder);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *link = g_build_filename(folder, names->pdata[i], NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        if (target)
+            g_ptr_array_add(paths, g_canonicalize_filename(target, folder));
+    }
+    return paths;
+}
+
+void store_pause(Store *store)
+{
+    index_pause(store->index);
+    holds_leave(store_holds(store));
+}
+
+bool store_flush(Store *store, GError **error)
+{
+    holds_enter(store_holds(store));
+    return index_flush(store->index, error);
+}
+
+void store_note_result(Store *store, const Digest *key, const Json *result)
+{
+    holds_enter(store_holds(store));
+    index_note_result(store->index, key, result);
 }
 
 bool store_hash(Store *store, Tree *tree, Digest *out_digest, GError **error)
@@ -104,7 +126,7 @@ bool store_hash(Store *store, Tree *tree, Digest *out_digest, GError **error)
     if (index_find_digest(store->index, &fingerprint, out_digest))
         return true;
     bool settled = tree_settle(tree);
-    if (!yield_index(store, tree, error) || !tree_hash(tree, NULL, out_digest, error))
+    if (!tree_hash(tree, NULL, out_digest, error))
         return false;
     /* A write during the read gives another fingerprint, so a mixed digest noted here is never found again. */
     if (settled)
@@ -112,13 +134,29 @@ bool store_hash(Store *store, Tree *tree, Digest *out_digest, GError **error)
     return true;
 }
 
-bool store_has(Store *store, const Artifact *artifact)
+bool store_has_as(Store *store, const Artifact *artifact, Digest *out_fingerprint)
 {
+    holds_add(store_holds(store), &artifact->digest);
     g_autofree char *path = object_path(store->path, artifact);
     g_autoptr(Tree) tree = tree_scan(path, NULL, NULL);
+    if (!tree || tree_is_folder(tree) != artifact->folder)
+        return false;
+    *out_fingerprint = tree_fingerprint(tree);
     Digest digest;
-    return tree && tree_is_folder(tree) == artifact->folder && store_hash(store, tree, &digest, NULL) &&
-           digest_equal(&digest, &artifact->digest);
+    if (index_find_digest(store->index, out_fingerprint, &digest))
+        return digest_equal(&digest, &artifact->digest);
+    bool settled = tree_settle(tree);
+    if (!tree_hash(tree, NULL, &digest, NULL) || !digest_equal(&digest, &artifact->digest))
+        return false;
+    if (settled)
+        index_note_object(store->index, out_fingerprint, artifact);
+    return true;
+}
+
+bool store_has(Store *store, const Artifact *artifact)
+{
+    Digest fingerprint;
+    return store_has_as(store, artifact, &fingerprint);
 }
 
 static bool leads_into(const char *resolved, const char *folder)
@@ -155,16 +193,17 @@ static bool snapshot(Store *store, Tree *tree, const SourceRules *rules, Artifac
                      GError **error)
 {
     Digest fingerprint = tree_fingerprint(tree), stored;
-    g_autofree char *copy = g_build_filename(store->scratch, "snapshot", NULL);
+    g_autofree char *copy = g_build_filename(store->scratch.path, "snapshot", NULL);
     bool settled = tree_settle(tree);
-    if (!yield_index(store, tree, error) || !path_remove(copy, error) || !object_describe(tree, copy, artifact, error))
+    store_pause(store);
+    if (!path_remove(copy, error) || !object_describe(tree, copy, artifact, error))
         return false;
     *out_steady = is_unchanged(tree, rules, &fingerprint);
     if (*out_steady) {
         if (!store_has(store, artifact)) {
             if (!object_commit(store->path, copy, artifact, &stored, error))
                 return false;
-            index_note_digest(store->index, &stored, &artifact->digest);
+            index_note_object(store->index, &stored, artifact);
         }
         if (settled)
             index_note_digest(store->index, &fingerprint, &artifact->digest);
@@ -179,7 +218,7 @@ bool store_take_source(Store *store, const char *path, const SourceRules *rules,
         if (!tree || !check_links(store, tree, rules, error))
             return false;
         Digest fingerprint = tree_fingerprint(tree), digest;
-        if (!store->scratch) {
+        if (!store->scratch.path) {
             if (!store_hash(store, tree, &digest, error))
                 return false;
             object_describe_as(tree, &digest, artifact);

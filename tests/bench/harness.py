@@ -29,6 +29,8 @@ class Scratch:
             "PATH": os.environ["PATH"],
             "HOME": folder,
             "GIT_CONFIG_NOSYSTEM": "1",
+            "DVC_NO_ANALYTICS": "1",
+            "DVC_SITE_CACHE_DIR": f"{folder}/site",
             "ENGINE_LOCK_PATH": f"{folder}/lock",
             "ENGINE_KEY": f"{folder}/key",
         }
@@ -46,8 +48,9 @@ class Scratch:
 
     def remove(self, *names: str) -> None:
         for name in names:
-            if (self.folder / name).exists():
+            if (self.folder / name).is_dir():
                 shutil.rmtree(self.folder / name)
+            (self.folder / name).unlink(missing_ok=True)
 
     def manifest(self, name: str, step: str) -> None:
         """Writes NAME.yaml with one step of that name."""

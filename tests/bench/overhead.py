@@ -1,89 +1,106 @@
-"""Measures the engine's own cost: time and peak memory of a cold run, and of a run with nothing changed.
+"""Measures the engine's own cost on a fan of small steps with a gather, beside Ninja, Snakemake and DVC.
 
-usage: overhead.py ENGINE [CASE...]
+usage: overhead.py [STEPS...] [--peers ninja,snakemake,dvc] [--runs N]
 
-A case is fan:STEPS, chain:STEPS, file:MIB or folder:FILES. The work is done below TMPDIR.
+A peer that is not on PATH is left out, and so are the slow ones above the size that they finish in minutes.
 """
 
+import argparse
+import functools
 import json
-import os
-import statistics
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
 
-DEFAULT_CASES = ["fan:1", "fan:1000", "fan:10000", "fan:100000", "chain:10000", "file:1024", "folder:100000"]
-UNCHANGED_RUNS = 3
+from harness import ENGINE, Scratch, medians
 
-Steps = dict[str, Any]
+GATHER = "find {} -type f -exec cat {{}} + | sort > {}"
+UNCHANGED_RUNS = 5
 
 
-def command(run: str, **fields: Any) -> Any:
-    return {"stage": "generate", "run": run, "outputs": ["out"], **fields}
+@dataclass
+class Tool:
+    command: list[str]
+    file: str
+    text: str
+    state: list[str]
+    most_steps: int = 10**6
+    setup: list[str] = field(default_factory=list)
 
 
-def fan(folder: Path, count: int) -> Steps:
+def tools(count: int) -> dict[str, Tool]:
+    numbers = range(1, count + 1)
+    common = {"stage": "generate", "outputs": ["out"]}
+    steps = {
+        "part": {**common, "run": "echo $i > $out", "each": {"i": {"from": 1, "to": count}}},
+        "all": {**common, "run": GATHER.format("$parts", "$out"), "gather": {"parts": "part.out"}},
+    }
+    ninja = f"rule part\n  command = echo $i > $out\nrule all\n  command = {GATHER.format('parts', '$out')}\n"
+    ninja += "".join(f"build parts/{i}: part\n  i = {i}\n" for i in numbers)
+    ninja += "build all: all " + " ".join(f"parts/{i}" for i in numbers) + "\n"
+    snakemake = (
+        f"rule all:\n  input: expand('parts/{{i}}', i=range(1, {count + 1}))\n  output: 'all'\n"
+        "  shell: 'find parts -type f -exec cat {{}} + | sort > all'\n"
+        "rule part:\n  output: 'parts/{i}'\n  shell: 'echo {wildcards.i} > {output}'\n"
+    )
+    part = {"cmd": "mkdir -p parts; echo ${item} > parts/${item}", "outs": ["parts/${item}"]}
+    stages = {
+        "part": {"foreach": list(numbers), "do": part},
+        "all": {"cmd": GATHER.format("parts", "all"), "deps": ["parts"], "outs": ["all"]},
+    }
+    manifest = json.dumps({"version": 1, "name": "m", "steps": steps})
     return {
-        "part": command("echo $i > $out", each={"i": {"from": 1, "to": count}}),
-        "all": command("find $parts -type f -exec cat {} + | sort > $out", gather={"parts": "part.out"}),
+        "engine": Tool([str(ENGINE), "run", "m.yaml"], "m.yaml", manifest, [".engine", "results"]),
+        "engine --json": Tool([str(ENGINE), "run", "m.yaml", "--json"], "m.yaml", manifest, [".engine", "results"]),
+        "ninja": Tool(["ninja", "-j2", "--quiet"], "build.ninja", ninja, ["parts", "all", ".ninja_log"]),
+        "snakemake": Tool(
+            ["snakemake", "-c2", "--scheduler", "greedy", "-q"], "Snakefile", snakemake, ["parts", "all", ".snakemake"],
+            most_steps=10000,
+        ),
+        "dvc": Tool(
+            ["dvc", "repro", "-q"], "dvc.yaml", json.dumps({"stages": stages}), ["parts", "all", ".dvc", "dvc.lock"],
+            most_steps=100, setup=["dvc", "init", "--no-scm", "-q"],
+        ),
     }
 
 
-def chain(folder: Path, count: int) -> Steps:
-    count_on = "read n < $x; echo $((n + 1)) > $out"
-    links = {f"s{i}": command(count_on, inputs={"x": f"s{i - 1}.out"}) for i in range(1, count)}
-    return {**links, "s0": command("echo 0 > $out")}
+def cold(tool: Tool, scratch: Scratch) -> float:
+    scratch.remove(*tool.state)
+    (scratch.folder / tool.file).write_text(tool.text)
+    if tool.setup:
+        scratch.run(*tool.setup)
+    scratch.run("sync", "-f", ".")
+    return scratch.seconds(*tool.command)
 
 
-def large_file(folder: Path, mebibytes: int) -> Steps:
-    block = os.urandom(1 << 20)
-    with (folder / "source").open("wb") as file:
-        for _ in range(mebibytes):
-            file.write(block)
-    return {"use": command(": > $out", inputs={"x": "./source"})}
-
-
-def large_folder(folder: Path, count: int) -> Steps:
-    for i in range(count):
-        path = folder / "source" / str(i // 1000) / str(i)
-        if i % 1000 == 0:
-            path.parent.mkdir(parents=True)
-        path.write_text(f"{i}\n")
-    return {"use": command(": > $out", inputs={"x": "./source"})}
-
-
-def measure(engine: Path, folder: Path) -> tuple[float, float]:
-    """Seconds, and the MiB of the largest process, which is at least this script's own size when it forked."""
-    start = time.perf_counter()
-    process = subprocess.Popen([engine, "run", "m.yaml"], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    told = process.stderr.read() if process.stderr else b""
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status != 0:
-        sys.exit(told.decode())
-    return seconds, usage.ru_maxrss / 1024
-
-
-def run_case(engine: Path, case: str) -> str:
-    shape, size = case.split(":")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        steps = {"fan": fan, "chain": chain, "file": large_file, "folder": large_folder}[shape](folder, int(size))
-        (folder / "m.yaml").write_text(json.dumps({"version": 1, "name": "m", "steps": steps}))
-        cold_seconds, cold_mib = measure(engine, folder)
-        seconds, mib = map(statistics.median, zip(*(measure(engine, folder) for _ in range(UNCHANGED_RUNS))))
-    return f"| `{case}` | {cold_seconds:.3f} s | {cold_mib:.0f} MiB | {seconds:.3f} s | {mib:.0f} MiB |"
+def compare(count: int, peers: list[str], runs: int, folder: str) -> None:
+    chosen = {
+        name: (tool, Scratch(tempfile.mkdtemp(dir=folder)))
+        for name, tool in tools(count).items()
+        if name == "engine" or (name in peers and shutil.which(tool.command[0]) and count <= tool.most_steps)
+    }
+    first = medians(runs, *(functools.partial(cold, *pair) for pair in chosen.values()))
+    again = medians(UNCHANGED_RUNS, *(functools.partial(at.seconds, *tool.command) for tool, at in chosen.values()))
+    for name, cold_s, again_s in zip(chosen, first, again):
+        ratios = f"{cold_s / first[0]:.2f} | {again_s * 1000:.1f} ms | {again_s / again[0]:.2f}"
+        print(f"| {count:,} | {name} | {cold_s:.3f} s | {ratios} |", flush=True)
+    tool, scratch = chosen["engine"]
+    (scratch.folder / "results/m/latest").unlink()
+    peak = scratch.run("/usr/bin/time", "-f", "%M", "-o", "/dev/stdout", *tool.command).split()[-1]
+    empty = medians(50, lambda: scratch.seconds("true"))[0]
+    print(f"| {count:,} | (peak memory {int(peak) / 1024:.0f} MiB; an empty program takes {empty * 1000:.2f} ms) |")
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    print("| case | cold | peak memory | nothing changed | peak memory |\n|---|--:|--:|--:|--:|")
-    for case in sys.argv[2:] or DEFAULT_CASES:
-        print(run_case(Path(sys.argv[1]).resolve(), case), flush=True)
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("steps", nargs="*", type=int, default=[1, 100, 1000, 10000, 100000])
+    parser.add_argument("--peers", default="engine --json,ninja,snakemake,dvc")
+    parser.add_argument("--runs", type=int, default=1)
+    arguments = parser.parse_args()
+    print("| steps | tool | cold | over engine | nothing changed | over engine |\n|--:|---|--:|--:|--:|--:|")
+    for count in arguments.steps:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(count, arguments.peers.split(","), arguments.runs, folder)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The terminal, Ctrl-C and being killed."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -8,16 +9,17 @@ import re
 import select
 import signal
 import termios
+from pathlib import Path
 
 import pytest
 from project import Project, states
 from steps import Pause, command, is_alive, wait_until, write_steps
 
 
-def write_paused(project: Project, detach: str = "setsid") -> Pause:
+def write_paused(project: Project) -> Pause:
     """The step `slow` notes the ids of its runner, its shell and a child."""
     pause = Pause(project)
-    note = f"p={pause.folder}; {detach} sleep 60 & echo $PPID $$ $! > $p/pids"
+    note = f"p={pause.folder}; setsid sleep 60 & echo $PPID $$ $! > $p/pids"
     write_steps(
         project,
         quick=command("echo x > $out"),
@@ -95,11 +97,16 @@ def test_a_killed_engine_leaves_no_process_and_no_half_result(project: Project) 
     assert_next_run_completes(project, pause)
 
 
-def test_a_killed_runner_fails_its_step_and_leaves_no_process(project: Project) -> None:
-    pause = write_paused(project, detach="")
+@pytest.mark.parametrize("victims", [["runner"], ["keeper"], ["engine", "runner"], ["engine", "keeper"]])
+def test_a_killed_runner_fails_its_step_and_leaves_no_process(project: Project, victims: list[str]) -> None:
+    pause = write_paused(project)
     with project.start("run", "m.yaml") as process:
         pids = noted_pids(pause)
-        os.kill(pids[0], signal.SIGKILL)
-        assert "runner ended early" in process.communicate()[1]
-    assert process.returncode == 1 and not any(map(is_alive, pids))
+        keeper = int(Path(f"/proc/{pids[0]}/stat").read_text().rpartition(") ")[2].split()[1])
+        for victim in victims:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill({"engine": process.pid, "keeper": keeper, "runner": pids[0]}[victim], signal.SIGKILL)
+        assert "engine" in victims or "FAILED   slow" in process.communicate()[1]
+    wait_until(lambda: not any(map(is_alive, pids)))
+    assert process.returncode == (-signal.SIGKILL if "engine" in victims else 1)
     assert_next_run_completes(project, pause)

@@ -129,20 +129,10 @@ def test_an_object_damaged_during_the_run_is_not_used(project: Project) -> None:
     assert project.get("b.out") == "good\n"
 
 
-@pytest.mark.parametrize("kept_bytes", [0, 100, 4096])
-def test_a_damaged_index_only_costs_work(project: Project, kept_bytes: int) -> None:
-    write_steps(project, s=command("echo good > $out"))
-    project.run()
-    index = project.folder / ".engine/index.sqlite"
-    index.write_bytes(index.read_bytes()[:kept_bytes].ljust(index.stat().st_size, b"?"))
-    assert ran(project.run()) == ["s"] and project.get("s.out") == "good\n"
-    assert ran(project.run()) == []
-
-
 def test_a_work_folder_of_another_format_is_left_alone(project: Project) -> None:
     write_steps(project, s=command(": > $out"))
-    project.write(".engine/format", "engine-store 2\n")
-    assert "engine-store 2" in project.engine("run", "m.yaml", code=1).stderr
+    project.write(".engine/format", "engine-store 3\n")
+    assert "engine-store 3" in project.engine("run", "m.yaml", code=1).stderr
     assert os.listdir(project.folder / ".engine") == ["format"]
 
 

@@ -1,0 +1,58 @@
+"""Measures a run whose one step takes a new source, beside `dvc add` of the same: a large file, and many small ones.
+
+usage: intake.py [--mib N] [--files N] [--runs N]
+"""
+
+import argparse
+import functools
+import os
+import shutil
+import tempfile
+
+from harness import ENGINE, Scratch, medians
+
+
+def write_sources(scratch: Scratch, mebibytes: int, files: int) -> None:
+    block = os.urandom(1 << 20)
+    with (scratch.folder / "file").open("wb") as file:
+        for _ in range(mebibytes):
+            file.write(block)
+    for i in range(files):
+        path = scratch.folder / "folder" / str(i // 1000) / str(i)
+        if i % 1000 == 0:
+            path.parent.mkdir(parents=True)
+        path.write_bytes(b"%d" % i + block[:4000])
+
+
+def afresh(scratch: Scratch, *command: str) -> float:
+    scratch.remove(".engine", "results", ".dvc", "site", "file.dvc", "folder.dvc")
+    if command[0] == "dvc":
+        scratch.run("dvc", "init", "--no-scm", "-q")
+    scratch.run("sync", "-f", ".")
+    return scratch.seconds(*command)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--mib", type=int, default=1024)
+    parser.add_argument("--files", type=int, default=100000)
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Scratch(folder)
+        write_sources(scratch, arguments.mib, arguments.files)
+        for source in ("file", "folder")[: 2 if arguments.files else 1]:
+            scratch.manifest("m", f"{{stage: ingest, run: ':', inputs: {{x: ./{source}}}}}")
+            commands = {
+                "hashed (plan)": [str(ENGINE), "plan", "m.yaml"],
+                "hashed on one core": ["taskset", "-c", "0", str(ENGINE), "plan", "m.yaml"],
+                "stored, flushed and copied to a step (run)": [str(ENGINE), "run", "m.yaml"],
+                **({"dvc add": ["dvc", "add", "-q", source]} if shutil.which("dvc") else {}),
+            }
+            times = medians(arguments.runs, *(functools.partial(afresh, scratch, *line) for line in commands.values()))
+            for name, seconds in zip(commands, times):
+                print(f"| {source} | {name} | {seconds:.2f} s |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
