@@ -1,2 +1,3 @@
 add_subdirectory(include)
 add_subdirectory(model)
+add_subdirectory(trace)

@@ -1,0 +1,159 @@
+#include "stages/cbst/trace/mirror.h"
+
+#include "engine/base/text.h"
+
+#include <inttypes.h>
+
+G_STATIC_ASSERT(sizeof(EngineCbstRecord) == COLUMN_COUNT * sizeof(int32_t));
+G_STATIC_ASSERT(offsetof(EngineCbstScalars, node_count) == sizeof(Scalars));
+
+enum {
+    /* Fills what a store must write, so that what it leaves out is never right by chance. */
+    UNWRITTEN = 0xa5,
+};
+
+char *store_message(const EngineCbstMessage *message)
+{
+    g_autofree char *text = g_strndup(message->text, sizeof message->text);
+    return text_printable(*text ? text : "it gave no reason");
+}
+
+static bool call_failed(const char *call, const EngineCbstMessage *message, GError **error)
+{
+    g_autofree char *text = store_message(message);
+    return fail(error, "%s failed: %s", call, text);
+}
+
+static void *blank_answer(Buffer *buffer, size_t size)
+{
+    return memset(buffer_resize(buffer, size), UNWRITTEN, size);
+}
+
+void mirror_read_scalars(Mirror *mirror)
+{
+    EngineCbstScalars scalars;
+    memset(&scalars, UNWRITTEN, sizeof scalars);
+    mirror->table->read_scalars(mirror->tree, &scalars);
+    memcpy(&mirror->after, &scalars, sizeof mirror->after);
+    mirror->node_count = scalars.node_count;
+}
+
+bool mirror_init(Mirror *mirror, OpenStore store, const EngineCbstPolicy *policy, const char *dataset, int32_t capacity,
+                 int32_t alignment, GError **error)
+{
+    EngineCbstMessage message = { 0 };
+    *mirror = (Mirror){ store.table };
+    mirror->tree = store.table->create_tree(store.handle, policy, dataset, capacity, alignment, &message);
+    return mirror->tree || call_failed("create_tree", &message, error);
+}
+
+void mirror_clear(Mirror *mirror)
+{
+    if (mirror->tree)
+        mirror->table->destroy_tree(g_steal_pointer(&mirror->tree));
+    state_clear(&mirror->state);
+    buffer_clear(&mirror->mapping);
+    buffer_clear(&mirror->answer);
+    buffer_clear(&mirror->columns);
+}
+
+bool mirror_apply(Mirror *mirror, const EngineCbstOp *op, EngineCbstResult *out_result, GError **error)
+{
+    mirror_read_scalars(mirror);
+    mirror->before = mirror->after;
+    int32_t *mapping = blank_answer(&mirror->mapping, op->kind == ENGINE_CBST_INSERT ? op->keys.count * 4 : 0);
+    *out_result = (EngineCbstResult){ .mapping = mapping };
+    mirror->table->apply(mirror->tree, op, out_result);
+    out_result->mapping = mapping;
+    out_result->exception_type[sizeof out_result->exception_type - 1] = '\0';
+    out_result->reason.text[sizeof out_result->reason.text - 1] = '\0';
+    if ((unsigned)out_result->status > ENGINE_CBST_BROKEN)
+        return fail(error, "apply gave the unknown status %d", (int)out_result->status);
+    if (out_result->status == ENGINE_CBST_BROKEN)
+        return call_failed("apply", &out_result->reason, error);
+    if (out_result->status == ENGINE_CBST_OK || out_result->status == ENGINE_CBST_EXCEPTION)
+        mirror_read_scalars(mirror);
+    return true;
+}
+
+static bool read_lists(Mirror *mirror, const EngineCbstTouched *touched, GError **error)
+{
+    EngineCbstMessage message = { 0 };
+    size_t count = (size_t)mirror->node_count;
+    bool resized = count != mirror->state.count;
+    if (touched->everything || touched->keys || resized) {
+        int32_t *keys = blank_answer(&mirror->answer, count * sizeof *keys);
+        if (!mirror->table->read_keys(mirror->tree, keys, &message))
+            return call_failed("read_keys", &message, error);
+        if (!state_set_keys(&mirror->state, keys, count, error))
+            return fail_prefix(error, "read_keys");
+    }
+    if (touched->everything || touched->subtree_avail || resized) {
+        int32_t *counts = blank_answer(&mirror->answer, count * sizeof *counts);
+        if (!mirror->table->read_subtree_avail(mirror->tree, counts, &message))
+            return call_failed("read_subtree_avail", &message, error);
+        state_set_subtree(&mirror->state, counts, count);
+    }
+    return true;
+}
+
+static bool check_ranks(EngineCbstRanks nodes, int64_t node_count, GError **error)
+{
+    bool valid = nodes.count >= 0 && nodes.count <= node_count;
+    for (int64_t i = 0; valid && nodes.ranks && i < nodes.count; i++)
+        valid = nodes.ranks[i] > (i ? nodes.ranks[i - 1] : -1) && nodes.ranks[i] < node_count;
+    return valid || fail(error, "read_touched gave ranks that do not ascend within the tree");
+}
+
+/* Gives the sum of the rows' lengths. */
+static bool read_columns(Mirror *mirror, EngineCbstRanks nodes, Records *records, size_t *out_values, GError **error)
+{
+    EngineCbstMessage message = { 0 };
+    size_t count = records->count;
+    EngineCbstRecord *answer = blank_answer(&mirror->answer, count * sizeof *answer);
+    if (!mirror->table->read_records(mirror->tree, nodes, answer, &message))
+        return call_failed("read_records", &message, error);
+    int32_t *columns = buffer_resize(&mirror->columns, count * sizeof *answer);
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        records->columns[column] = columns + column * count;
+    for (size_t i = 0; i < count; i++) {
+        int32_t key = mirror->state.columns[COLUMN_KEY][nodes.ranks ? (size_t)nodes.ranks[i] : i];
+        if (answer[i].key != key || answer[i].row_len < 0)
+            return fail(error, "read_records gave the key %d and a row of %d values for the key %d", answer[i].key,
+                        answer[i].row_len, key);
+        *out_values += (size_t)answer[i].row_len;
+        for (int column = 0; column < COLUMN_COUNT; column++)
+            columns[column * count + i] = ((const Packed32 *)&answer[i])[column];
+    }
+    return true;
+}
+
+static bool read_records(Mirror *mirror, EngineCbstRanks nodes, size_t max_row_values, GError **error)
+{
+    Records records = { (size_t)nodes.count };
+    size_t values = 0;
+    if (nodes.count > 0 && !read_columns(mirror, nodes, &records, &values, error))
+        return false;
+    if (values > max_row_values)
+        return fail(error, "read_records gave rows of %zu values in all, far more than there should be", values);
+    EngineCbstMessage message = { 0 };
+    int32_t *rows = blank_answer(&mirror->answer, values * sizeof *rows);
+    if (values > 0 && !mirror->table->read_rows(mirror->tree, nodes, rows, (int64_t)values, &message))
+        return call_failed("read_rows", &message, error);
+    records.rows = rows;
+    return state_put(&mirror->state, &records, error) || fail_prefix(error, "read_touched left out a new node");
+}
+
+bool mirror_read_state(Mirror *mirror, MirrorReading reading, GError **error)
+{
+    if (mirror->node_count < 0 || (size_t)mirror->node_count > MIN(reading.max_keys, INT32_MAX))
+        return fail(error, "read_scalars gave %" PRId64 " as the number of nodes", mirror->node_count);
+    EngineCbstTouched touched = { .everything = !reading.touched_only || !mirror->table->read_touched };
+    if (!touched.everything)
+        mirror->table->read_touched(mirror->tree, &touched);
+    if (touched.everything)
+        touched.nodes = (EngineCbstRanks){ NULL, mirror->node_count };
+    state_begin(&mirror->state);
+    return check_ranks(touched.nodes, mirror->node_count, error) && read_lists(mirror, &touched, error) &&
+           read_records(mirror, touched.nodes, reading.max_row_values, error);
+}
