@@ -1,3 +1,5 @@
 add_subdirectory(include)
 add_subdirectory(model)
 add_subdirectory(trace)
+add_subdirectory(example)
+add_subdirectory(workload)

@@ -1,0 +1,1 @@
+engine_unit_tests(cbst/workload cbst_workload)
