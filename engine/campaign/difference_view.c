@@ -27,11 +27,9 @@ static void add_verdict(View *view, const Json *difference)
             agreeing += text_is(json_text(result, "outcome"), "agrees");
         }
     }
-    if (differing > 0)
-        view_heading(view, "The campaigns differ in %s of %s", format_count(differing).text,
-                     format_plural(steps, "step").text);
-    else
-        view_heading(view, "The campaigns agree");
+    g_autofree char *verdict = g_strdup_printf("The campaigns differ in %s of %s", format_count(differing).text,
+                                               format_plural(steps, "step").text);
+    view_banner(view, differing > 0 ? TONE_WARNING : TONE_GOOD, differing > 0 ? verdict : "The campaigns agree");
     Block *table = view_table(view);
     for (int i = 0; i < 3; i++)
         table_text_column(table, "");
@@ -62,12 +60,13 @@ static void add_result(Block *table, const Json *result)
     table_cell(table, json_has(result, "before") ? json_text(before, "text") : "-");
     table_cell(table, json_has(result, "after") ? json_text(after, "text") : "-");
     table_cell(table, isfinite(change) ? format_short("%+.1f%%", change * 100).text : NULL);
-    table_cell(table, format_short("%s%s", outcome, unclaimed ? " (no claim)" : "").text);
+    table_toned_cell(table, format_short("%s%s", outcome, unclaimed ? " (no claim)" : "").text,
+                     text_is(outcome, "differs") ? TONE_WARNING : TONE_NONE);
 }
 
 static void add_step(View *view, const Json *step)
 {
-    view_heading(view, "%s: %s", json_text(step, "id"), json_bool(step, "agrees") ? "agrees" : "differs");
+    view_heading(view, "%s: %s", json_text(step, "id"), json_bool(step, "agrees") ? "no disagreement" : "differs");
     add_changes(view, json_get(step, "changes"));
     if (!json_first(json_get(step, "results")))
         return;
@@ -101,6 +100,7 @@ static void add_steps(View *view, const Json *steps)
 View *difference_view(const Json *difference)
 {
     View *view = view_new();
+    view->title = g_strdup(json_text(json_get(difference, "after"), "name"));
     add_verdict(view, difference);
     if (cJSON_IsFalse(json_get(difference, "same_host")))
         view_paragraph(view, "They were measured on different hosts, so only ratios are compared.");

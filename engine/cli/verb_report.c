@@ -1,30 +1,27 @@
 #include "engine/campaign/report.h"
+#include "engine/cli/reporting.h"
 #include "engine/cli/verbs.h"
 
 static bool run_report(Cli *cli, GError **error)
 {
-    g_autofree char *format = NULL;
-    const GOptionEntry options[] = {
-        { "format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (the default) or json", "FORMAT" },
-        { 0 },
-    };
-    if (!cli_parse(cli, options, 1, 1, error))
+    g_auto(Reporting) reporting = { 0 };
+    if (!reporting_parse(&reporting, cli, NULL, FORMAT_JUNIT, 1, error))
         return false;
-    if (format && !text_is(format, "text") && !text_is(format, "json"))
-        return fail_usage(error, "--format: unknown format '%s'; expected text or json", format);
-    g_autoptr(Campaign) campaign = campaign_open(cli->arguments[0], cli->results, error);
+    Signature signature;
+    g_autoptr(Campaign) campaign = reporting_open(&reporting, cli, cli->arguments[0], &signature, error);
     if (!campaign)
         return false;
-    if (cli->json || text_is(format, "json")) {
+    if (reporting.format == FORMAT_JSON) {
         g_autoptr(Json) report = report_json(campaign, error);
         if (report)
             cli_print_json(report);
         return report != NULL;
     }
-    g_autoptr(View) view = report_view(cli->registry, campaign, error);
+    g_autoptr(View) view = reporting.format == FORMAT_TEXT ? report_view(cli->registry, campaign, error)
+                                                           : report_page(cli->registry, campaign, &signature, error);
     if (view)
-        cli_print_view(view);
+        reporting_print(&reporting, view);
     return view != NULL;
 }
 
-const Verb verb_report = { "report", "CAMPAIGN", "Print a campaign's report.", run_report };
+const Verb verb_report = { "report", "CAMPAIGN", "Print a campaign's report, in one of six formats.", run_report };

@@ -2,6 +2,7 @@
 #include "stages/measure/present.h"
 
 #include "stages/measure/bench.h"
+#include "stages/measure/present_marks.h"
 #include "stages/measure/summary.h"
 #include "stages/measure/wording.h"
 
@@ -11,9 +12,14 @@ enum {
     METRICS_PER_TABLE = 8,
 };
 
-Page page_of(const Json *summary, View *view)
+Page page_begin(View *view, const char *id, const Json *summary)
 {
+    if (id)
+        view_heading(view, "%s", id);
+    view->topic = TOPIC_TIMES;
+    summary_add_entries(view, id, summary);
     Page page = { summary, json_get(summary, "cells"), view };
+    page.shares_axis = distributions_share_axis(page.cells);
     json_each (cell, page.cells) {
         page.names_cells |= !text_is(json_text(cell, "cell"), SOLE_CELL);
         if (json_has(cell, "skip_reason"))
@@ -39,11 +45,14 @@ void page_start_row(const Page *page, Block *table, const Json *item)
     table_cell(table, page->names_subjects ? json_text(item, "subject") : NULL);
 }
 
-const char *page_oracle(const Json *cell)
+void page_oracle_cell(Block *table, const Json *cell)
 {
-    if (json_has(cell, "oracle_ok"))
-        return json_bool(cell, "oracle_ok") ? "ok" : "FAILED";
-    return json_has(cell, "oracle_note") ? "unread" : NULL;
+    if (json_bool(cell, "oracle_ok"))
+        table_cell(table, "ok");
+    else if (json_has(cell, "oracle_ok"))
+        table_toned_cell(table, "FAILED", TONE_BAD);
+    else
+        table_toned_cell(table, json_has(cell, "oracle_note") ? "unread" : NULL, TONE_WARNING);
 }
 
 ShortText page_share(double share)
@@ -64,6 +73,19 @@ ShortText page_memory(const Json *cell)
                         wording_figure(json_number(cell, "max_rss_bytes"), "bytes").text);
 }
 
+void page_distribution_column(const Page *page, Block *table)
+{
+    table_plot_column(table, "distribution", page->shares_axis ? QUANTITY_NS : QUANTITY_RATIO);
+    view_legend(page->view, page->shares_axis ? "Each histogram holds every run; the tick below it is the median."
+                                              : "Each histogram holds every run, as a multiple of its own median.");
+}
+
+void page_distribution_cell(const Page *page, Block *table, const Json *cell, const char *bars)
+{
+    Mark mark = distribution_mark(cell, page->shares_axis ? 1 : json_number(cell, "median_ns"));
+    table_plot_cell(table, bars, &mark);
+}
+
 static void add_times_row(const Page *page, Block *table, const Json *cell)
 {
     static const char *const times[] = { "median_ns", "mean_ns", "min_ns", "max_ns" };
@@ -74,8 +96,8 @@ static void add_times_row(const Page *page, Block *table, const Json *cell)
     table_cell(table, page_share(page_floor(cell)).text);
     table_cell(table, page_memory(cell).text);
     g_autofree char *bars = wording_histogram(json_get(cell, "histogram"));
-    table_cell(table, json_int(cell, "runs") >= LEAST_RUNS_DRAWN ? bars : NULL);
-    table_cell(table, page_oracle(cell));
+    page_distribution_cell(page, table, cell, json_int(cell, "runs") >= LEAST_RUNS_DRAWN ? bars : NULL);
+    page_oracle_cell(table, cell);
 }
 
 static void add_times(const Page *page)
@@ -84,7 +106,7 @@ static void add_times(const Page *page)
     Block *table = page_start_table(page);
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         table_number_column(table, titles[i]);
-    table_text_column(table, "distribution");
+    page_distribution_column(page, table);
     table_text_column(table, "oracle");
     json_each (cell, page->cells)
         if (!json_has(cell, "skip_reason"))
@@ -138,6 +160,21 @@ static void add_metrics(const Page *page)
                          MIN(METRICS_PER_TABLE, measured->len - first));
 }
 
+static void add_judgement(const Page *page, Block *table, const Json *comparison)
+{
+    bool is_claim = json_bool(page->summary, "claim_eligible");
+    bool mde_says_it =
+        page->shows_mde && text_is(json_text(comparison, "verdict"), "unresolved") && !json_has(comparison, "reason");
+    g_autofree char *verdict = wording_verdict(comparison, is_claim);
+    Mark mark = ratio_mark(comparison, is_claim);
+    table_plot_cell(table, NULL, &mark);
+    table_cell(table, wording_ratio(comparison).text);
+    table_cell(table, wording_interval(comparison).text);
+    table_cell(table, page_share(json_number(comparison, "floor")).text);
+    table_cell(table, page->shows_mde ? page_share(json_number(comparison, "mde")).text : NULL);
+    table_toned_cell(table, mde_says_it ? "unresolved" : verdict, mark.tone);
+}
+
 static void add_comparisons(const Page *page)
 {
     const Json *first = json_first(json_get(page->summary, "comparisons"));
@@ -153,23 +190,21 @@ static void add_comparisons(const Page *page)
     Block *table = page_start_table(page);
     table_text_column(table, "against");
     table_text_column(table, "metric");
+    table_plot_column(table, "", QUANTITY_RATIO);
     table_number_column(table, "ratio");
     table_text_column(table, "interval");
+    table_page_column(table, "floor");
     table_number_column(table, "mde");
     table_text_column(table, "verdict");
     for (const Json *comparison = first; comparison; comparison = comparison->next) {
-        g_autofree char *verdict = wording_verdict(comparison, json_bool(page->summary, "claim_eligible"));
         page_start_row(page, table, comparison);
         table_cell(table, names_baselines ? json_text(comparison, "baseline") : NULL);
         table_cell(table, names_metrics ? json_text(comparison, "metric") : NULL);
-        table_cell(table, wording_ratio(comparison).text);
-        table_cell(table, wording_interval(comparison).text);
-        table_cell(table, page->shows_mde ? page_share(json_number(comparison, "mde")).text : NULL);
-        table_cell(table, page->shows_mde && text_is(json_text(comparison, "verdict"), "unresolved") &&
-                                  !json_has(comparison, "reason")
-                              ? "unresolved"
-                              : verdict);
+        add_judgement(page, table, comparison);
     }
+    view_legend(page->view,
+                "The grey band is the floor: how far identical twins may be apart. A difference counts only "
+                "if its whole interval lies beyond both that and 2%. A hollow dot is no claim.");
 }
 
 /* Each remark gathers the places that it is true of, so that it is made once. */
@@ -289,9 +324,13 @@ static const char *explain_class(const Json *summary)
 
 void page_add_details(const Page *page)
 {
+    page->view->topic = TOPIC_METRICS;
     add_metrics(page);
+    page->view->topic = TOPIC_RATIOS;
     add_comparisons(page);
+    page->view->topic = TOPIC_TIMES;
     add_notes(page);
+    page->view->topic = TOPIC_EVIDENCE;
 }
 
 void page_add_evidence(const Page *page)
@@ -313,9 +352,7 @@ bool bench_present(const Finished *instances, size_t count, View *view, GError *
         g_autoptr(Json) summary = document_read(&summary_document, json_text(instances[i].files, "summary"), error);
         if (!summary)
             return false;
-        Page page = page_of(summary, view);
-        if (instances[i].id)
-            view_heading(view, "%s", instances[i].id);
+        Page page = page_begin(view, instances[i].id, summary);
         add_times(&page);
         page_add_details(&page);
         page_add_evidence(&page);

@@ -10,10 +10,12 @@ typedef struct {
     View *view;
     bool names_cells, names_subjects; /* what all rows share gets no column */
     const char *only_subject;
-    bool shows_mde; /* comparisons give it a column */
+    bool shares_axis; /* distributions are drawn in time, and not each round its own median */
+    bool shows_mde;   /* comparisons give it a column */
 } Page;
 
-Page page_of(const Json *summary, View *view);
+/* Adds the heading, unless `id` is NULL, and the entries. */
+Page page_begin(View *view, const char *id, const Json *summary);
 
 /* These two give the columns and the cells that say what a row is about. `item` is a cell or a comparison. */
 Block *page_start_table(const Page *page);
@@ -23,8 +25,12 @@ void page_start_row(const Page *page, Block *table, const Json *item);
 ShortText page_share(double share);
 double page_floor(const Json *cell); /* NAN */
 ShortText page_memory(const Json *cell);
-const char *page_oracle(const Json *cell);
+void page_oracle_cell(Block *table, const Json *cell);
 
-/* All that follows the table of times: other metrics, comparisons and notes. */
+/* These two give the column of distributions, and one cell of it. Text shows `bars`, which may be NULL. */
+void page_distribution_column(const Page *page, Block *table);
+void page_distribution_cell(const Page *page, Block *table, const Json *cell, const char *bars);
+
+/* All that follows the table of times: other metrics, comparisons and notes. The topic is then the evidence. */
 void page_add_details(const Page *page);
 void page_add_evidence(const Page *page);

@@ -56,16 +56,21 @@ char *wording_verdict(const Json *comparison, bool is_claim)
                            format_gap(1 + json_number(comparison, "mde")).text);
 }
 
-char *wording_histogram(const Json *bins)
+const char *wording_bar(double share)
 {
     static const char *const bars[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
     const size_t tallest_bar = G_N_ELEMENTS(bars) - 1;
+    return bars[(size_t)ceil(fmin(fmax(share, 0), 1) * (double)tallest_bar)];
+}
+
+char *wording_histogram(const Json *bins)
+{
     double most = 1;
     json_each (bin, bins)
         most = fmax(most, bin->valuedouble);
     GString *row = g_string_new(NULL);
     json_each (bin, bins)
-        g_string_append(row, bars[(size_t)ceil(fmax(bin->valuedouble, 0) / most * (double)tallest_bar)]);
+        g_string_append(row, wording_bar(bin->valuedouble / most));
     return g_string_free(row, false);
 }
 
@@ -113,4 +118,13 @@ char *wording_key(const Json *item)
         if (json_has(item, parts[i]))
             json_append(key, json_get(item, parts[i]), JSON_LINE);
     return g_string_free(key, false);
+}
+
+char *wording_host(const Json *host)
+{
+    return g_strdup_printf("%s, %s, %s; Linux %s; %s; runner %s",
+                           json_has(host, "cpu") ? json_text(host, "cpu") : "an unknown model",
+                           format_plural(json_int(host, "cpu_count"), "processor").text,
+                           format_bytes(json_number(host, "memory_bytes")).text, json_text(host, "kernel"),
+                           json_text(host, "volume_kind"), json_text(host, "runner"));
 }

@@ -1,7 +1,7 @@
 #include "stages/vcs/growth_view.h"
 
 #include "stages/measure/policy.h"
-#include "stages/vcs/growth.h"
+#include "stages/vcs/growth_charts.h"
 
 #include <math.h>
 
@@ -89,15 +89,19 @@ static double greatest_change(const TierPair *pairs, size_t count, const Json *l
     return greatest;
 }
 
-static ShortText describe_growth(const TierPair *pair, const Json *like)
+static void add_growth_cell(Block *table, const TierPair *pair, const Json *like)
 {
     Growth growth;
     if (!growth_like(pair, like, &growth))
-        return format_short("%5s", "-");
-    if (growth.factor < GROWTH_NOTABLE)
-        return format_short("%5s", format_times(growth.factor).text);
-    return format_short("%5s %s^%.2f%s", format_times(growth.factor).text, axis_name(growth.along), growth.exponent,
-                        growth.stands_out ? " !" : "");
+        table_cell(table, format_short("%5s", "-").text);
+    else if (growth.factor < GROWTH_NOTABLE)
+        table_cell(table, format_short("%5s", format_times(growth.factor).text).text);
+    else
+        table_toned_cell(table,
+                         format_short("%5s %s^%.2f%s", format_times(growth.factor).text, axis_name(growth.along),
+                                      growth.exponent, growth.stands_out ? " !" : "")
+                             .text,
+                         growth.stands_out ? TONE_WARNING : TONE_NONE);
 }
 
 /* Each operation and subject that any of the tiers has, once. */
@@ -136,7 +140,7 @@ static void add_matrix(View *view, const TierPair *pairs, size_t count)
         table_cell(table, json_text(rows->pdata[row], "cell"));
         table_cell(table, names_subjects ? json_text(rows->pdata[row], "subject") : NULL);
         for (size_t i = 0; i < count; i++)
-            table_cell(table, describe_growth(&pairs[i], rows->pdata[row]).text);
+            add_growth_cell(table, &pairs[i], rows->pdata[row]);
     }
     if (steady > 0)
         view_item(view, "Not listed: %s that stayed within %.1fx.", format_plural(steady, "cell").text, GROWTH_NOTABLE);
@@ -200,6 +204,9 @@ void growth_view_add(View *view, const Json *summaries)
     if (count == 0)
         return;
     view_heading(view, "Growth across tiers");
+    /* A page has it as its topic's title. */
+    view_begin(view, TOPIC_GROWTH);
+    growth_charts_add(view, summaries, pairs, count);
     add_pairs(view, pairs, count);
     for (size_t first = 0; first < count; first += TIERS_PER_TABLE)
         add_matrix(view, pairs + first, MIN(TIERS_PER_TABLE, count - first));

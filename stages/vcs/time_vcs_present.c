@@ -26,7 +26,8 @@ static void add_cell(const Page *page, Block *table, const Json *cell)
     table_cell(table, page_share(page_floor(cell)).text);
     table_cell(table, page_share(json_number(cell, "mde")).text);
     table_cell(table, page_memory(cell).text);
-    table_cell(table, page_oracle(cell));
+    page_distribution_cell(page, table, cell, NULL);
+    page_oracle_cell(table, cell);
     table_cell(table, scripts);
 }
 
@@ -36,6 +37,7 @@ static void add_cells(const Page *page)
     Block *table = page_start_table(page);
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         table_number_column(table, titles[i]);
+    page_distribution_column(page, table);
     table_text_column(table, "oracle");
     table_text_column(table, "t/perf");
     json_each (cell, page->cells)
@@ -50,9 +52,8 @@ static bool agree_on(const Json *summary, const Json *other, const char *key)
 
 static void add_instance(View *view, const char *id, const Json *summary, const Json *previous)
 {
-    Page page = page_of(summary, view);
+    Page page = page_begin(view, id, summary);
     page.shows_mde = true;
-    view_heading(view, "%s", id);
     add_cells(&page);
     page_add_details(&page);
     if (json_length(json_get(summary, "reasons")) > 0 && agree_on(summary, previous, "evidence_class") &&
@@ -74,6 +75,7 @@ bool time_vcs_present(const Finished *instances, size_t count, View *view, GErro
         add_instance(view, instances[i].id, json_add(summaries, label, summary), previous);
         previous = summary;
     }
+    view_begin(view, TOPIC_TIMES);
     view_paragraph(view, "A floor is how far identical twins may be apart, and an mde about the least slowdown that "
                          "the rounds would show. Each is left out where the runs are too few for it.");
     growth_view_add(view, summaries);

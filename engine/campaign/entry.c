@@ -1,0 +1,37 @@
+#include "engine/campaign/entry.h"
+
+const char *const entry_columns[] = { "type",           "step",  "cell", "subject", "baseline",
+                                      "metric",         "unit",  "runs", "value",   "low",
+                                      "high",           "floor", "mde",  "verdict", "claim_eligible",
+                                      "evidence_class", "note",  NULL };
+
+Entry entry_new(const char *type, const char *step)
+{
+    return (Entry){ type, step, .runs = NAN, .value = NAN, .low = NAN, .high = NAN, .floor = NAN, .mde = NAN };
+}
+
+void view_add_entry(View *view, const Entry *entry)
+{
+    const char *const texts[][2] = {
+        { "type", entry->type },       { "step", entry->step },         { "cell", entry->cell },
+        { "subject", entry->subject }, { "baseline", entry->baseline }, { "metric", entry->metric },
+        { "unit", entry->unit },       { "verdict", entry->verdict },   { "note", entry->note },
+        { "name", entry->name },       { "wording", entry->wording },   { "evidence_class", entry->evidence_class },
+    };
+    const struct {
+        const char *key;
+        double value;
+    } numbers[] = {
+        { "runs", entry->runs },   { "value", entry->value }, { "low", entry->low },   { "high", entry->high },
+        { "floor", entry->floor }, { "mde", entry->mde },     { "tone", entry->tone }, { "result", entry->result },
+    };
+    Json *row = json_add_object(view->entries, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (texts[i][1])
+            json_add_text(row, texts[i][0], texts[i][1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (isfinite(numbers[i].value))
+            json_add_number(row, numbers[i].key, numbers[i].value);
+    if (entry->evidence_class)
+        json_add_bool(row, "claim_eligible", entry->claim_eligible);
+}
