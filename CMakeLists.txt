@@ -3,6 +3,7 @@ project(engine VERSION 0.1.0 LANGUAGES C)
 
 option(ENGINE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ENGINE_WERROR "Treat the compiler's warnings as errors" OFF)
+option(ENGINE_CUDA "Build the CUDA store if nvcc is found, unless with sanitizers" ON)
 option(ENGINE_TESTS "Build the tests and benchmarks" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,9 +19,10 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 add_compile_definitions(_GNU_SOURCE ENGINE_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 # Tables leave most members out, and callbacks ignore some arguments. Without contraction every processor rounds alike.
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
-                    -Wno-missing-field-initializers -Wno-unused-parameter -ffp-contract=off
-                    $<$<BOOL:${ENGINE_WERROR}>:-Werror>)
+set(c_options -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
+              -Wno-missing-field-initializers -Wno-unused-parameter -ffp-contract=off
+              $<$<BOOL:${ENGINE_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 add_link_options(LINKER:--as-needed)
 
 add_library(engine_flags INTERFACE)

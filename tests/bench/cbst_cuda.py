@@ -1,0 +1,42 @@
+"""Device time of the CUDA store beside what dynG reports on an RTX A5000. The target is at most half of that.
+
+usage: cbst_cuda.py [STORE]    With `cpu`, which has no device, only the wall times and the checks mean anything.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+
+from harness import ENGINE
+
+DYNG_MS = {"insert": 3.2, "unfill": 0.85, "erase": 0.10, "fill": 0.10}
+ROWS = 2_500_000
+ROUNDS = 9
+# Rows erased and inserted, and rows unfilled and filled. dynG's batch of 50,000 is half deletions, half insertions.
+BATCHES = {"50,000 items each": (50_000, 50_000), "dynG's item counts": (25_000, 69_000)}
+
+
+def measure(store: str, changed_rows: int, changed_items: int) -> list[dict[str, float | str]]:
+    numbers = map(str, (ROWS, changed_rows, changed_items, ROUNDS))
+    done = subprocess.run([ENGINE.parents[1] / "tests/bench_cbst_store", store, *numbers], stdout=subprocess.PIPE)
+    if done.returncode != 0:
+        raise SystemExit(done.returncode)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def main(store: str = "cuda") -> None:
+    for title, batch in BATCHES.items():
+        lines = measure(store, *batch)
+        print(f"{title}, {ROWS:,} rows, median of {ROUNDS} rounds in ms; every state equals the model's")
+        print(f"  {'op':8}{'device':>8}{'first':>8}{'slowest later':>15}{'dynG':>7}{'ratio':>7}{'whole call':>12}")
+        for op, theirs in DYNG_MS.items():
+            device = [float(line["device_ns"]) / 1e6 for line in lines if line["op"] == op]
+            wall = statistics.median(float(line["wall_ns"]) / 1e6 for line in lines if line["op"] == op)
+            ours = statistics.median(device)
+            print(f"  {op:8}{ours:8.3f}{device[0]:8.3f}{max(device[1:]):15.3f}", end="")
+            print(f"{theirs:7.2f}{ours / theirs:7.2f}{wall:12.3f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
