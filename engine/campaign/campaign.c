@@ -2,7 +2,9 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/store/tree.h"
+#include "engine/manifest/expanded.h"
+#include "engine/signing/provenance.h"
+#include "engine/store/objects.h"
 
 #include <stdlib.h>
 
@@ -30,6 +32,8 @@ static const Field step_fields[] = {
     { "mismatched", FIELD_BOOL, "Present if it ran and found something wrong." },
     { "refused", FIELD_BOOL, "Present if it refused the campaign." },
     { "from", FIELD_MAP, "The STEP.OUTPUT behind each input that is no source.", .required = true, .element = &text },
+    { "ingested", FIELD_BOOL, "Present if it read a path outside the store, such as a repository." },
+    { "sources", FIELD_MAP, "The paths among its inputs, if it has no identity.", .element = &artifact },
     { "identity", FIELD_MAP, "Its recipe, inputs and programs.", .element = &anything },
     { "documents", FIELD_MAP, "In a report: the content of each JSON output that the campaign keeps.",
       .element = &anything },
@@ -49,6 +53,9 @@ static const Field record_fields[] = {
     { "started", FIELD_TEXT, "RFC 3339, in UTC.", .required = true },
     { "wall_ns", FIELD_INT, "How long it took.", .required = true },
     { "signer", FIELD_DIGEST, "The id of the key that signed it; only the signature shows that this is true." },
+    { "manifest_sha256", FIELD_DIGEST, "The digest of its " CAMPAIGN_MANIFEST_FILE "." },
+    { "tools", FIELD_MAP, "The programs that steps used in place, by their way from the manifest.",
+      .element = &artifact },
     { "steps", FIELD_LIST, "Each instance of each step, after those that it needs.", .required = true,
       .element = &(const Field){ "step", FIELD_OBJECT, .fields = step_fields } },
     { 0 },
@@ -61,40 +68,77 @@ const Document campaign_document = {
     .value = &(const Field){ "campaign", FIELD_OBJECT, .fields = record_fields },
 };
 
-static char *folder_with_record(const char *parent, const char *name, const char *last)
+static bool folder_has(const char *folder, const char *name)
 {
-    g_autofree char *folder = g_build_filename(parent, name, last, NULL);
-    g_autofree char *record = g_build_filename(folder, CAMPAIGN_RECORD_FILE, NULL);
-    /* Resolved, so that a newer campaign cannot take over `latest` while this one is read. */
-    return g_file_test(record, G_FILE_TEST_EXISTS) ? realpath(folder, NULL) : NULL;
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK);
 }
 
-static char *find_folder(const char *argument, const char *results, GError **error)
+static bool is_unpacked_bundle(const char *folder)
+{
+    return !folder_has(folder, CAMPAIGN_RECORD_FILE) &&
+           (folder_has(folder, BUNDLE_INDEX_FILE) || folder_has(folder, BUNDLE_CAMPAIGN_FOLDER "/" PROVENANCE_FILE));
+}
+
+/* With only its signature left, a campaign is still one, and damaged. */
+static char *folder_of_campaign(const char *parent, const char *name, const char *last)
+{
+    g_autofree char *folder = g_build_filename(parent, name, last, NULL);
+    bool is_one =
+        folder_has(folder, CAMPAIGN_RECORD_FILE) || folder_has(folder, PROVENANCE_FILE) || is_unpacked_bundle(folder);
+    /* Resolved, so that a newer campaign cannot take over `latest` while this one is read. */
+    return is_one ? realpath(folder, NULL) : NULL;
+}
+
+static char *find_folder(const char *argument, const char *results)
 {
     const char *parents[] = { "", results };
     for (size_t i = 0; i < G_N_ELEMENTS(parents) && parents[i]; i++) {
-        char *folder = folder_with_record(parents[i], argument, NULL);
-        if (folder || (folder = folder_with_record(parents[i], argument, CAMPAIGN_LATEST)))
+        char *folder = folder_of_campaign(parents[i], argument, NULL);
+        if (folder || (folder = folder_of_campaign(parents[i], argument, CAMPAIGN_LATEST)))
             return folder;
     }
-    if (!results) {
-        fail_usage(error, "not a campaign folder: it has no " CAMPAIGN_RECORD_FILE);
-        return NULL;
-    }
+    return NULL;
+}
+
+static bool fail_to_find(const char *argument, const char *results, GError **error)
+{
+    if (!results)
+        return fail_usage(error, "not a campaign folder: it has no " CAMPAIGN_RECORD_FILE);
     g_autoptr(GPtrArray) names = folder_names(results);
     g_autofree char *suggestion = names_suggest(names, argument);
-    fail_usage(error, "'%s' is neither a campaign folder nor the name of a campaign in '%s'%s", argument, results,
-               suggestion);
-    return NULL;
+    return fail_usage(error, "'%s' is neither a campaign folder nor the name of a campaign in '%s', nor a bundle%s",
+                      argument, results, suggestion);
+}
+
+static bool locate(Campaign *campaign, const char *argument, const char *results, GError **error)
+{
+    g_autofree char *folder = find_folder(argument, results);
+    if (folder && !is_unpacked_bundle(folder)) {
+        campaign->folder = g_steal_pointer(&folder);
+        return true;
+    }
+    if (!folder && !g_file_test(argument, G_FILE_TEST_IS_REGULAR))
+        return fail_to_find(argument, results, error);
+    if (!folder && !(campaign->unpacked = bundle_unpack(argument, error)))
+        return false;
+    campaign->bundle = folder ? g_strdup(folder) : g_canonicalize_filename(argument, NULL);
+    campaign->bundle_folder = g_strdup(folder ? folder : campaign->unpacked->folder);
+    campaign->folder = g_build_filename(campaign->bundle_folder, BUNDLE_CAMPAIGN_FOLDER, NULL);
+    return true;
 }
 
 Campaign *campaign_open(const char *argument, const char *results, GError **error)
 {
     g_autoptr(Campaign) campaign = g_new0(Campaign, 1);
-    if (!(campaign->folder = find_folder(argument, results, error)))
+    if (!locate(campaign, argument, results, error))
         return NULL;
     g_autofree char *path = g_build_filename(campaign->folder, CAMPAIGN_RECORD_FILE, NULL);
-    campaign->record = document_read(&campaign_document, path, error);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        campaign->record = document_read(&campaign_document, path, error);
+    else
+        fail(error, "'%s' has no " CAMPAIGN_RECORD_FILE "%s", argument,
+             campaign->bundle ? "" : "; git holds only the summaries of a campaign, so ask for its bundle");
     return campaign->record ? g_steal_pointer(&campaign) : NULL;
 }
 
@@ -103,27 +147,104 @@ void campaign_free(Campaign *campaign)
     cJSON_Delete(campaign->record);
     g_free(campaign->folder);
     g_free(campaign->bundle);
+    g_free(campaign->bundle_folder);
+    g_clear_pointer(&campaign->unpacked, unpacked_free);
     g_free(campaign);
 }
 
-static bool check_file(const Campaign *campaign, const char *path, const Json *output, GError **error)
+static bool check_file(const char *home, const char *path, const char *recorded, GError **error)
 {
     g_autofree char *real = realpath(path, NULL);
     if (!real)
         return fail_errno(error, "reading '%s'", path);
-    if (!path_is_within(real, campaign->folder))
+    if (!path_is_within(real, home))
         return fail(error, "'%s' leads out of its campaign", path);
     g_autoptr(Tree) tree = tree_scan(path, NULL, error);
     Digest found;
     if (!tree || !tree_hash(tree, NULL, &found, error))
         return false;
-    return text_is(digest_hex(&found).text, json_text(output, "sha256")) ||
-           fail(error, "'%s' was changed: the campaign recorded %s, but it hashes to %s", path,
-                json_text(output, "sha256"), digest_hex(&found).text);
+    return text_is(digest_hex(&found).text, recorded) ||
+           fail(error, "'%s' was changed: the campaign recorded %s, but it hashes to %s", path, recorded,
+                digest_hex(&found).text);
 }
 
 char *campaign_file(const Campaign *campaign, const Json *output, GError **error)
 {
     g_autofree char *path = g_build_filename(campaign->folder, json_text(output, "path"), NULL);
-    return check_file(campaign, path, output, error) ? g_steal_pointer(&path) : NULL;
+    return check_file(campaign->folder, path, json_text(output, "sha256"), error) ? g_steal_pointer(&path) : NULL;
+}
+
+char *campaign_copy(const Campaign *campaign, const Artifact *wanted, const char *kept, GError **error)
+{
+    const char *homes[] = { campaign->folder, campaign->bundle_folder };
+    for (size_t i = 0; i < G_N_ELEMENTS(homes) && homes[i]; i++) {
+        g_autofree char *path = kept ? g_build_filename(homes[i], kept, NULL) : object_path(homes[i], wanted);
+        if (kept || access(path, F_OK) == 0)
+            return check_file(homes[i], path, digest_hex(&wanted->digest).text, error) ? g_steal_pointer(&path) : NULL;
+    }
+    return NULL;
+}
+
+static const Json *find_step(const Json *steps, const char *id, GError **error)
+{
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+    g_autoptr(GPtrArray) instances = g_ptr_array_new();
+    json_each (step, steps) {
+        if (text_is(json_text(step, "id"), id))
+            return step;
+        g_ptr_array_add(ids, (void *)json_text(step, "id"));
+        if (text_is(json_text(step, "step"), id))
+            g_ptr_array_add(instances, (void *)step);
+    }
+    if (instances->len == 1)
+        return instances->pdata[0];
+    g_autofree char *suggestion = names_suggest(ids, id);
+    if (instances->len > 1)
+        fail_usage(error, "step '%s' has %u instances; name one, such as '%s'", id, instances->len,
+                   json_text(instances->pdata[0], "id"));
+    else
+        fail_usage(error, "the campaign has no step '%s'%s", id, suggestion);
+    return NULL;
+}
+
+const Json *campaign_find_output(const Campaign *campaign, const char *reference, const Json **out_step, GError **error)
+{
+    const char *dot = strrchr(reference, '.');
+    if (!dot || strchr(dot, ']')) {
+        fail_usage(error, "expected STEP.OUTPUT, but found '%s'", reference);
+        return NULL;
+    }
+    g_autofree char *id = g_strndup(reference, (size_t)(dot - reference));
+    const Json *step = find_step(json_get(campaign->record, "steps"), id, error);
+    const Json *output = json_get(json_get(step, "outputs"), dot + 1);
+    if (!output && text_is(dot + 1, "log"))
+        output = json_get(step, "log");
+    if (out_step)
+        *out_step = step;
+    if (output || !step)
+        return output;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    json_each (other, json_get(step, "outputs"))
+        g_ptr_array_add(names, other->string);
+    g_autofree char *suggestion = names_suggest(names, dot + 1);
+    if (text_is(dot + 1, "log"))
+        fail(error, "step '%s' printed nothing", id);
+    else if (names->len == 0 && json_has(step, "message"))
+        fail(error, "step '%s' has no outputs (%s: %s)", id, json_text(step, "state"), json_text(step, "message"));
+    else
+        fail_usage(error, "step '%s' has no output '%s'%s", id, dot + 1, suggestion);
+    return NULL;
+}
+
+Manifest *campaign_manifest(const Campaign *campaign, const Registry *registry, const char *project, GError **error)
+{
+    const char *recorded = json_text(campaign->record, "manifest_sha256");
+    if (!recorded) {
+        fail(error, "the version of the engine that made this campaign did not keep its manifest");
+        return NULL;
+    }
+    g_autofree char *path = g_build_filename(campaign->folder, CAMPAIGN_MANIFEST_FILE, NULL);
+    g_autoptr(Json) expanded =
+        check_file(campaign->folder, path, recorded, error) ? document_read(&expanded_document, path, error) : NULL;
+    return expanded ? manifest_restore(registry, expanded, project, error) : NULL;
 }

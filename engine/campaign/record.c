@@ -2,7 +2,9 @@
 
 #include "engine/base/clock.h"
 #include "engine/base/files.h"
-#include "engine/signing/provenance.h"
+#include "engine/campaign/git_rules.h"
+#include "engine/campaign/provisions.h"
+#include "engine/signing/secret.h"
 
 #include <errno.h>
 
@@ -13,7 +15,10 @@ typedef struct {
     const char *folder;
     RecordForm form;
     const PrivateKey *key;
+    const GArray *secrets; /* the public half of `key` */
     Provenance *provenance;
+    GHashTable *admitted; /* the steps whose summaries are for git */
+    GPtrArray *for_git;
 } Writer;
 
 /* Copies a stored object to SHELF/STEP/AXES/FILE, and notes that path in `described` unless it has one. */
@@ -28,8 +33,19 @@ static bool keep_copy(const Writer *writer, const char *shelf, const Task *task,
     if (!store_has(writer->run->store, artifact))
         return fail(error, "the stored file '%s' of step '%s' was damaged or removed during this run; run again", file,
                     task->id);
+    g_autoptr(GError) leak = NULL;
+    if (!secret_check_absent(writer->secrets, from, &leak)) {
+        g_autofree char *note =
+            g_strdup_printf("'%s' of %s is left out of the campaign: %s", file, task->id, leak->message);
+        g_autofree char *printable = text_printable(note);
+        fprintf(stderr, "%s\n", printable);
+        return true;
+    }
     if (!json_has(described, "path"))
         json_add_format(described, "path", "%s/%s", parent, file);
+    if (text_is(shelf, "steps") && g_str_has_suffix(file, ".json") &&
+        g_hash_table_contains(writer->admitted, task->step))
+        g_ptr_array_add(writer->for_git, g_build_filename(parent, file, NULL));
     return folder_make(folder, error) && artifact_copy(artifact, from, to, error);
 }
 
@@ -79,17 +95,29 @@ static void add_findings(Json *step, const Outcome *outcome)
         json_add_bool(step, "refused", true);
 }
 
-static void add_origins(Json *step, const Task *task, const Outcome *outcome)
+/* An identity names the sources too, but a step that never started has none. */
+static void add_sources(Json *step, const Run *run, const Task *task)
 {
-    Json *from = json_add_object(step, "from");
+    Json *sources = NULL;
     for (guint i = 0; i < task->links->len; i++) {
-        const Link *link = task_link(task, i);
-        if (!link->source)
-            json_add_format(from, link->name, "%s.%s", link->task ? link->task->id : link->gathered->name->text,
-                            link->output);
+        Artifact source;
+        if (!task_link(task, i)->source || !run_input(run, task_link(task, i), NULL, &source))
+            continue;
+        sources = sources ? sources : json_add_object(step, "sources");
+        json_add(sources, task_link(task, i)->name, artifact_to_json(&source));
     }
+}
+
+static void add_origins(Json *step, const Run *run, const Task *task)
+{
+    const Outcome *outcome = run_outcome(run, task);
+    if (task_ingests(task))
+        json_add_bool(step, "ingested", true);
+    json_add(step, "from", task_origins(task));
     if (outcome->identity)
         json_add(step, "identity", cJSON_CreateRaw(outcome->identity));
+    else
+        add_sources(step, run, task);
 }
 
 static void add_outline(Json *outline, Json *taken_step)
@@ -122,9 +150,10 @@ static bool add_step(const Writer *writer, const Task *task, FILE *file, Json *s
     json_add_int(step, "wall_ns", outcome->wall_ns);
     json_add_bool(step, "deterministic", task->deterministic);
     add_findings(step, outcome);
-    add_origins(step, task, outcome);
+    add_origins(step, writer->run, task);
     provenance_add_step(writer->provenance, step);
     g_autofree char *line = json_print(step, JSON_LINE);
+    secret_blot(writer->secrets, line);
     fprintf(file, "%s\n    %s", steps->child ? "," : "", line);
     if (writer->form == RECORD_OUTLINE)
         add_outline(steps, g_steal_pointer(&step));
@@ -175,9 +204,24 @@ static Json *fill_folder(const Writer *writer, const char *id, GError **error)
     json_add_text(record, "started", format_time(run->started_ns, false).text);
     json_add_int(record, "wall_ns", MAX(0, clock_read_ns(CLOCK_REALTIME) - run->started_ns));
     json_add_text(record, "signer", public_key_id(private_key_public(writer->key)).text);
-    bool written = write_with_steps(writer, record, error) &&
-                   provenance_sign(writer->provenance, record, writer->folder, writer->key, error);
+    bool written =
+        provisions_write(&(Draft){ run, writer->folder, writer->secrets, writer->provenance }, record, error) &&
+        write_with_steps(writer, record, error) && git_rules_show(writer->folder, writer->for_git, error) &&
+        provenance_sign(writer->provenance, record, writer->folder, writer->key, error);
     return written ? g_steal_pointer(&record) : NULL;
+}
+
+static Json *write_draft(const Run *run, const char *folder, RecordForm form, const char *id, GError **error)
+{
+    g_autoptr(PrivateKey) key = runner_key(error);
+    if (!key)
+        return NULL;
+    g_autoptr(GArray) secrets =
+        g_array_append_vals(g_array_new(false, false, sizeof(PublicKey)), private_key_public(key), 1);
+    g_autoptr(Provenance) provenance = provenance_new();
+    g_autoptr(GHashTable) admitted = git_rules_admitted(run);
+    g_autoptr(GPtrArray) for_git = g_ptr_array_new_with_free_func(g_free);
+    return fill_folder(&(Writer){ run, folder, form, key, secrets, provenance, admitted, for_git }, id, error);
 }
 
 static bool point_latest(const char *parent, const char *id, GError **error)
@@ -195,11 +239,9 @@ char *record_write(const Run *run, const char *results, RecordForm form, Json **
     ShortText id = format_short("%s-%d", format_time(run->started_ns, true).text, (int)getpid());
     g_autofree char *draft = g_strdup_printf("%s/.%s", parent, id.text);
     g_autofree char *folder = g_build_filename(parent, id.text, NULL);
-    g_autoptr(PrivateKey) key = runner_key(error);
-    g_autoptr(Provenance) provenance = provenance_new();
-    if (!key || !folder_make(draft, error))
+    if (!folder_make(draft, error))
         return NULL;
-    g_autoptr(Json) record = fill_folder(&(Writer){ run, draft, form, key, provenance }, id.text, error);
+    g_autoptr(Json) record = git_rules_hide_all(parent, error) ? write_draft(run, draft, form, id.text, error) : NULL;
     if (!record || !(rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder))) {
         path_remove(draft, NULL);
         return NULL;

@@ -6,8 +6,8 @@
 #include <signal.h>
 
 static const Verb *const core_verbs[] = {
-    &verb_run,    &verb_check, &verb_plan, &verb_pin,  &verb_get,    &verb_report, &verb_compare,
-    &verb_keygen, &verb_gc,    &verb_list, &verb_init, &verb_schema, &verb_help,
+    &verb_run,    &verb_check,     &verb_plan,   &verb_pin, &verb_get,  &verb_report, &verb_compare, &verb_audit,
+    &verb_export, &verb_reproduce, &verb_keygen, &verb_gc,  &verb_list, &verb_init,   &verb_schema,  &verb_help,
 };
 
 GPtrArray *cli_verbs(const Registry *registry)

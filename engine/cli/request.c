@@ -24,11 +24,13 @@ static void add_option(GArray *all, GOptionEntry option)
     g_array_append_val(all, option);
 }
 
-static bool parse_options(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error)
+bool request_parse(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error)
 {
+    request->slots = parallel_cores();
     g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
-    add_option(all, (GOptionEntry){ "set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
-                                    "Override a var; a list is a,b", "NAME=VALUE" });
+    if (!(flags & REQUEST_UNALTERED))
+        add_option(all, (GOptionEntry){ "set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
+                                        "Override a var; a list is a,b", "NAME=VALUE" });
     if (flags & REQUEST_SELECTS)
         add_option(all, (GOptionEntry){ "only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->only,
                                         "Just this step or instance, and what it needs", "STEP" });
@@ -56,8 +58,7 @@ static bool parse_options(Request *request, Cli *cli, unsigned flags, const GOpt
 
 bool request_read(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error)
 {
-    request->slots = parallel_cores();
-    if (!parse_options(request, cli, flags, options, error))
+    if (!request_parse(request, cli, flags, options, error))
         return false;
     Manifest *manifest = manifest_load(cli->registry, cli->arguments[0], request->settings, error);
     if (!manifest || !(request->plan = plan_new(manifest, error)) ||

@@ -19,11 +19,14 @@ void request_clear(Request *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
 typedef enum {
-    REQUEST_SELECTS = 1,  /* takes --only, and reads the lock */
-    REQUEST_EXECUTES = 2, /* takes -j and the lanes' switches */
+    REQUEST_SELECTS = 1,   /* takes --only, and reads the lock */
+    REQUEST_EXECUTES = 2,  /* takes -j and the lanes' switches */
+    REQUEST_UNALTERED = 4, /* takes no --set */
 } RequestFlags;
 
-/* Parses the command line, with the verb's own `options` (may be NULL), and plans its manifest. */
+/* Parses the command line, which has one argument, with the verb's own `options` (may be NULL). */
+bool request_parse(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error);
+/* The same, and then plans the manifest that the argument names. */
 bool request_read(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error);
 Run *request_open_run(const Request *request, const Cli *cli, StoreAccess access, GError **error);
 /* What `engine plan` prints. */

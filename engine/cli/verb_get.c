@@ -5,60 +5,11 @@
 
 #include <errno.h>
 
-static const Json *find_step(const Json *steps, const char *id, GError **error)
-{
-    g_autoptr(GPtrArray) ids = g_ptr_array_new();
-    g_autoptr(GPtrArray) instances = g_ptr_array_new();
-    json_each (step, steps) {
-        if (text_is(json_text(step, "id"), id))
-            return step;
-        g_ptr_array_add(ids, (void *)json_text(step, "id"));
-        if (text_is(json_text(step, "step"), id))
-            g_ptr_array_add(instances, (void *)step);
-    }
-    if (instances->len == 1)
-        return instances->pdata[0];
-    g_autofree char *suggestion = names_suggest(ids, id);
-    if (instances->len > 1)
-        fail_usage(error, "step '%s' has %u instances; name one, such as '%s'", id, instances->len,
-                   json_text(instances->pdata[0], "id"));
-    else
-        fail_usage(error, "the campaign has no step '%s'%s", id, suggestion);
-    return NULL;
-}
-
-static const Json *find_output(const Campaign *campaign, const char *reference, GError **error)
-{
-    const char *dot = strrchr(reference, '.');
-    if (!dot || strchr(dot, ']')) {
-        fail_usage(error, "expected STEP.OUTPUT, but found '%s'", reference);
-        return NULL;
-    }
-    g_autofree char *id = g_strndup(reference, (size_t)(dot - reference));
-    const Json *step = find_step(json_get(campaign->record, "steps"), id, error);
-    const Json *output = json_get(json_get(step, "outputs"), dot + 1);
-    if (!output && text_is(dot + 1, "log"))
-        output = json_get(step, "log");
-    if (output || !step)
-        return output;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    json_each (other, json_get(step, "outputs"))
-        g_ptr_array_add(names, other->string);
-    g_autofree char *suggestion = names_suggest(names, dot + 1);
-    if (text_is(dot + 1, "log"))
-        fail(error, "step '%s' printed nothing", id);
-    else if (names->len == 0 && json_has(step, "message"))
-        fail(error, "step '%s' has no outputs (%s: %s)", id, json_text(step, "state"), json_text(step, "message"));
-    else
-        fail_usage(error, "step '%s' has no output '%s'%s", id, dot + 1, suggestion);
-    return NULL;
-}
-
 static char *find_sound_copy(const Cli *cli, const Campaign *campaign, const Json *output, const Artifact *artifact,
                              GError **error)
 {
     g_autoptr(GError) damage = NULL;
-    char *path = json_has(output, "path") ? campaign_file(campaign, output, &damage) : NULL;
+    char *path = campaign_copy(campaign, artifact, json_text(output, "path"), &damage);
     if (path)
         return path;
     g_autoptr(Store) store = store_open(cli->work, STORE_LOOK, error);
@@ -66,6 +17,8 @@ static char *find_sound_copy(const Cli *cli, const Campaign *campaign, const Jso
         return object_path(store->path, artifact);
     if (store && damage)
         g_propagate_error(error, g_steal_pointer(&damage));
+    else if (store && campaign->bundle)
+        fail(error, "the bundle leaves out '%s'; `engine export --all` would have packed it", cli->arguments[1]);
     else if (store)
         fail(error, "'%s' is not in the work folder '%s', or is damaged there; running the manifest makes it again",
              cli->arguments[1], cli->work);
@@ -108,7 +61,7 @@ static bool run_get(Cli *cli, GError **error)
     };
     g_autoptr(Campaign) campaign =
         cli_parse(cli, options, 2, 2, error) ? campaign_open(cli->arguments[0], cli->results, error) : NULL;
-    const Json *output = campaign ? find_output(campaign, cli->arguments[1], error) : NULL;
+    const Json *output = campaign ? campaign_find_output(campaign, cli->arguments[1], NULL, error) : NULL;
     Artifact artifact;
     if (!output || !artifact_from_json(output, &artifact))
         return false;

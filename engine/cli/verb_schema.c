@@ -1,15 +1,18 @@
+#include "engine/audit/audit.h"
 #include "engine/base/files.h"
 #include "engine/campaign/campaign.h"
 #include "engine/campaign/difference.h"
 #include "engine/cli/verbs.h"
+#include "engine/manifest/expanded.h"
 #include "engine/manifest/schema.h"
 #include "engine/run/forecast.h"
 #include "engine/signing/envelope.h"
 
 static Json *all_schemas(const Registry *registry)
 {
-    static const Document *const core_documents[] = { &campaign_document, &envelope_document, &forecast_document,
-                                                      &lock_document, &difference_document };
+    static const Document *const core_documents[] = { &campaign_document,  &audit_document,    &envelope_document,
+                                                      &expanded_document,  &forecast_document, &lock_document,
+                                                      &difference_document };
     Json *schemas = cJSON_CreateObject();
     json_add(schemas, "manifest", schema_of_manifest(registry));
     json_add(schemas, "catalog", schema_of_catalog_file(registry));

@@ -5,7 +5,7 @@
 
 extern const Verb verb_run, verb_check, verb_plan, verb_pin, verb_get, verb_report, verb_list, verb_init, verb_help,
     verb_schema;
-extern const Verb verb_keygen;
+extern const Verb verb_audit, verb_export, verb_reproduce, verb_keygen;
 
 extern const Verb verb_compare, verb_gc;
 

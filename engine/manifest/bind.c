@@ -62,6 +62,19 @@ static Json *bind_choice(const Field *field, const char *name, const Node *node,
     return NULL;
 }
 
+static const char *way_from_project(const Scope *scope, const Node *node)
+{
+    const Origin *origin = node->where.origin;
+    const char *way = g_hash_table_lookup(origin->programs, node->text);
+    if (way)
+        return way;
+    g_autofree char *path = g_canonicalize_filename(node->text, origin->folder);
+    g_autofree char *relative = path_relative_to(path, scope->project);
+    way = node_pool_text(scope->pool, relative);
+    g_hash_table_insert(origin->programs, (char *)node_pool_text(scope->pool, node->text), (char *)way);
+    return way;
+}
+
 /* A path is bound as the way to it from the project, so that the key does not change when the project moves. */
 static Json *bind_program(Binder *binder, const Node *node)
 {
@@ -70,11 +83,8 @@ static Json *bind_program(Binder *binder, const Node *node)
         g_autofree char *marked = g_strconcat(PROGRAM_IN_INPUTS, text, NULL);
         return cJSON_CreateString(marked);
     }
-    if (*text != '/' && strchr(text, '/')) {
-        g_autofree char *path = g_canonicalize_filename(text, node->where.origin->folder);
-        g_autofree char *relative = path_relative_to(path, binder->scope.project);
-        text = node_pool_text(binder->scope.pool, relative);
-    }
+    if (*text != '/' && strchr(text, '/'))
+        text = way_from_project(&binder->scope, node);
     g_ptr_array_add(binder->programs, (void *)text);
     return cJSON_CreateString(text);
 }
@@ -198,7 +208,8 @@ static Json *bind_list(Binder *binder, const Field *field, const char *name, con
     g_autoptr(GPtrArray) items = items_of(binder, field, node, error);
     g_autoptr(Json) array = cJSON_CreateArray();
     for (guint i = 0; items && i < items->len; i++) {
-        Json *item = bind_as(binder, field->element, name, items->pdata[i], error);
+        g_autofree char *numbered = field->element->type == FIELD_SOURCE ? g_strdup_printf("%s.%u", name, i + 1) : NULL;
+        Json *item = bind_as(binder, field->element, numbered ? numbered : name, items->pdata[i], error);
         if (!item)
             return NULL;
         json_add(array, NULL, item);

@@ -21,7 +21,8 @@ typedef enum {
     FIELD_COMMAND,
     /* A name on PATH, or a path, used in place; step_program() finds it. Its digest enters the key. */
     FIELD_PROGRAM,
-    /* A path whose snapshot becomes an input, named as the field with a dot before it. */
+    /* A path whose snapshot becomes an input, named as the field with a dot before it. In a list, .1, .2 and
+     * so on follow. */
     FIELD_SOURCE,
     /* A path that is read in place, bound as absolute; only among a kind's own fields. It stays out of the key, so the
      * kind's `resolve` must say what is there. */

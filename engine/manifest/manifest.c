@@ -103,7 +103,11 @@ typedef struct {
 static void loader_init(Loader *loader, const Registry *registry)
 {
     Manifest *manifest = g_new0(Manifest, 1);
-    *manifest = (Manifest){ .registry = registry, .pool = node_pool_new(), .catalog = catalog_new(), .project = "/" };
+    *manifest = (Manifest){ .registry = registry,
+                            .pool = node_pool_new(),
+                            .catalog = catalog_new(),
+                            .project = "/",
+                            .catalog_files = g_ptr_array_new() };
     *loader = (Loader){ manifest, registry_sections(registry), g_ptr_array_new(),
                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
 }
@@ -200,6 +204,7 @@ static bool read_catalog_file(Loader *loader, const char *path, const char *name
     const Node *root = yaml_file_read(loader->manifest->pool, path, name, error);
     bool added = root && check_top_level(loader, root, catalog_file_fields, error) && add_catalogs(loader, root, error);
     g_ptr_array_remove(loader->open_files, real);
+    g_ptr_array_add(loader->manifest->catalog_files, (Node *)root);
     return added;
 }
 
@@ -298,18 +303,25 @@ static bool apply_setting(Manifest *manifest, const char *setting, GError **erro
     return true;
 }
 
-static bool read_manifest(Loader *loader, const Node *root, char *const *settings, GError **error)
+static bool read_own_fields(const Loader *loader, const Node *root, GError **error)
 {
     Manifest *manifest = loader->manifest;
     if (!check_top_level(loader, root, manifest_fields, error))
         return false;
+    manifest->root = root;
     manifest->project = root->where.origin->folder;
     manifest->name = node_get(root, "name")->text;
     manifest->description = node_get(root, "description") ? node_get(root, "description")->text : NULL;
     manifest->steps = node_get(root, "steps");
     if (manifest->steps->type != NODE_MAP || node_length(manifest->steps) == 0)
         return fail_expected(error, manifest->steps, "steps", "a map with at least one named step");
-    if (!manifest_check_name(node_get(root, "name"), "campaign", error) || !read_vars(manifest, root, error))
+    return manifest_check_name(node_get(root, "name"), "campaign", error) && read_vars(manifest, root, error);
+}
+
+static bool read_manifest(Loader *loader, const Node *root, char *const *settings, GError **error)
+{
+    Manifest *manifest = loader->manifest;
+    if (!read_own_fields(loader, root, error))
         return false;
     for (char *const *setting = settings; setting && *setting; setting++)
         if (!apply_setting(manifest, *setting, error))
@@ -328,17 +340,6 @@ Manifest *manifest_load(const Registry *registry, const char *argument, char *co
     return root && read_manifest(&loader, root, settings, error) ? g_steal_pointer(&loader.manifest) : NULL;
 }
 
-static const Node *literal_of_json(NodePool *pool, Where where, const Json *value)
-{
-    NodeType type = cJSON_IsString(value) ? NODE_SCALAR : cJSON_IsObject(value) ? NODE_MAP : NODE_LIST;
-    Node *node = node_new(pool, type, where, value->valuestring);
-    node->literal = true;
-    json_each (item, value)
-        node_add(node, type == NODE_MAP ? node_new(pool, NODE_SCALAR, where, item->string) : NULL,
-                 literal_of_json(pool, where, item));
-    return node;
-}
-
 Manifest *manifest_of_step(const Registry *registry, const char *name, const Json *step, GError **error)
 {
     g_auto(Loader) loader;
@@ -350,8 +351,34 @@ Manifest *manifest_of_step(const Registry *registry, const char *name, const Jso
     g_autofree char *here = g_get_current_dir();
     NodePool *pool = loader.manifest->pool;
     loader.manifest->path = g_strdup(name);
-    const Node *root = literal_of_json(pool, (Where){ node_pool_origin(pool, name, here) }, whole);
+    const Node *root = node_of_json(pool, (Where){ node_pool_origin(pool, name, here) }, whole, true);
     return read_manifest(&loader, root, NULL, error) ? g_steal_pointer(&loader.manifest) : NULL;
+}
+
+Manifest *manifest_of_parts(const Registry *registry, NodePool *pool, const Node *root, const GPtrArray *settings,
+                            const GPtrArray *catalog_files, GError **error)
+{
+    g_auto(Loader) loader;
+    loader_init(&loader, registry);
+    Manifest *manifest = loader.manifest;
+    node_pool_free(manifest->pool);
+    manifest->pool = pool;
+    manifest->restored = true;
+    manifest->path = g_build_filename(root->where.origin->folder, root->where.origin->name, NULL);
+    if (!read_own_fields(&loader, root, error))
+        return NULL;
+    for (guint i = 0; i < settings->len; i++) {
+        const Node *vars = settings->pdata[i];
+        for (guint j = 0; vars->keys && j < node_length(vars); j++)
+            node_add(manifest->vars, node_key(vars, j), literal_copy(pool, node_value(vars, j)));
+    }
+    for (guint i = 0; i < catalog_files->len; i++) {
+        const Node *file = catalog_files->pdata[i];
+        if (!check_top_level(&loader, file, catalog_file_fields, error) || !add_sections(&loader, file, error))
+            return NULL;
+        g_ptr_array_add(manifest->catalog_files, (Node *)file);
+    }
+    return add_sections(&loader, root, error) ? g_steal_pointer(&loader.manifest) : NULL;
 }
 
 Manifest *manifest_of_shipped_catalogs(const Registry *registry, GError **error)
@@ -371,6 +398,7 @@ Manifest *manifest_of_shipped_catalogs(const Registry *registry, GError **error)
 void manifest_free(Manifest *manifest)
 {
     catalog_free(manifest->catalog);
+    g_ptr_array_unref(manifest->catalog_files);
     node_pool_free(manifest->pool);
     g_free(manifest->path);
     g_free(manifest);

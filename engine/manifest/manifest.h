@@ -14,6 +14,9 @@ typedef struct {
     const char *description;
     Node *vars;
     const Node *steps;
+    const Node *root;
+    GPtrArray *catalog_files; /* the root Node of each, in the order in which its entries were added */
+    bool restored;            /* from a campaign: the paths in it lead nowhere */
 } Manifest;
 
 extern const Field manifest_fields[];
@@ -23,6 +26,9 @@ extern const Field catalog_file_fields[];
 Manifest *manifest_load(const Registry *registry, const char *argument, char *const *settings, GError **error);
 /* One in no file, whose only step has its name. Every scalar of `step` is text, in which $name means nothing. */
 Manifest *manifest_of_step(const Registry *registry, const char *name, const Json *step, GError **error);
+/* For expanded.h. Takes the pool that owns the nodes. Each of `settings` is a map of vars. Nothing is included. */
+Manifest *manifest_of_parts(const Registry *registry, NodePool *pool, const Node *root, const GPtrArray *settings,
+                            const GPtrArray *catalog_files, GError **error);
 /* One without steps that includes every shipped catalog. */
 Manifest *manifest_of_shipped_catalogs(const Registry *registry, GError **error);
 void manifest_free(Manifest *manifest);

@@ -22,12 +22,19 @@ static void node_free(void *data)
     g_free(node);
 }
 
+static void origin_free(void *data)
+{
+    Origin *origin = data;
+    g_hash_table_unref(origin->programs);
+    g_free(origin);
+}
+
 NodePool *node_pool_new(void)
 {
     NodePool *pool = g_new0(NodePool, 1);
     pool->texts = g_string_chunk_new(16384);
     pool->nodes = g_ptr_array_new_with_free_func(node_free);
-    pool->origins = g_ptr_array_new_with_free_func(g_free);
+    pool->origins = g_ptr_array_new_with_free_func(origin_free);
     return pool;
 }
 
@@ -47,7 +54,8 @@ const char *node_pool_text(NodePool *pool, const char *text)
 const Origin *node_pool_origin(NodePool *pool, const char *name, const char *folder)
 {
     Origin *origin = g_new(Origin, 1);
-    *origin = (Origin){ node_pool_text(pool, name), node_pool_text(pool, folder) };
+    *origin =
+        (Origin){ node_pool_text(pool, name), node_pool_text(pool, folder), g_hash_table_new(g_str_hash, g_str_equal) };
     g_ptr_array_add(pool->origins, origin);
     return origin;
 }
@@ -101,6 +109,20 @@ void node_add(Node *parent, const Node *key, const Node *value)
     g_ptr_array_add(parent->keys, (void *)key);
     if (parent->keys->len > LINEAR_SEARCH_KEYS)
         index_keys(parent);
+}
+
+const Node *node_of_json(NodePool *pool, Where where, const Json *value, bool literal)
+{
+    bool blank = json_bool(value, "blank");
+    NodeType type = cJSON_IsArray(value) ? NODE_LIST : cJSON_IsObject(value) && !blank ? NODE_MAP : NODE_SCALAR;
+    const char *text = blank ? json_text(value, "text") : cJSON_GetStringValue(value);
+    Node *node = node_new(pool, type, where, text || type != NODE_SCALAR ? text : "");
+    node->blank = blank;
+    node->literal = literal;
+    json_each (item, blank ? NULL : value)
+        node_add(node, type == NODE_MAP ? node_new(pool, NODE_SCALAR, where, item->string) : NULL,
+                 node_of_json(pool, where, item, literal));
+    return node;
 }
 
 const Node *node_get(const Node *map, const char *key)

@@ -1,7 +1,7 @@
 /* YAML as a tree of untyped nodes that know where they were written. Aliases and merge keys are already applied. */
 #pragma once
 
-#include "engine/base/error.h"
+#include "engine/base/json.h"
 
 enum {
     NODE_MAX_WEIGHT = 4000000, /* of a file, and of a list with its vars spliced in */
@@ -10,6 +10,8 @@ enum {
 typedef struct {
     const char *name;   /* as messages show it */
     const char *folder; /* absolute; what the paths in it are relative to */
+    /* For each program that it has named by a relative path, the way there from the project. Texts of the pool. */
+    GHashTable *programs;
 } Origin;
 
 typedef struct {
@@ -48,6 +50,9 @@ const Origin *node_pool_origin(NodePool *pool, const char *name, const char *fol
 Node *node_new(NodePool *pool, NodeType type, Where where, const char *text);
 /* `key` is NULL for a list. A key that the map has keeps its place and takes the new value. */
 void node_add(Node *parent, const Node *key, const Node *value);
+
+/* Every scalar of `value` is a text, or {blank: true, text}. */
+const Node *node_of_json(NodePool *pool, Where where, const Json *value, bool literal);
 
 /* Both take NULL and nodes of any type. */
 const Node *node_get(const Node *map, const char *key);

@@ -15,7 +15,7 @@ static bool link_source(Plan *plan, Task *task, const char *name, const Node *no
     NodePool *pool = plan->manifest->pool;
     g_autofree char *path = scope_path(node);
     struct stat status;
-    if (stat(path, &status) < 0)
+    if (!plan->manifest->restored && stat(path, &status) < 0)
         return fail_at(error, &node->where, "cannot read '%s' for '%s': %s", node->text, name, g_strerror(errno));
     Link link = { name, source_file_name(pool, node->text, name), .source = node_pool_text(pool, path) };
     g_array_append_val(task->links, link);

@@ -215,6 +215,20 @@ static char *join_values(const Task *task)
     return g_string_free(label, false);
 }
 
+char *task_entry_of_id(const char *id)
+{
+    const char *bracket = strchr(id, '[');
+    if (!bracket || !bracket[1])
+        return g_strdup(id);
+    g_autofree char *label = g_strndup(bracket + 1, strlen(bracket) - strlen("[]"));
+    g_autofree char *escaped = text_as_file_name(label);
+    if (strlen(escaped) <= MAX_PLAIN_ENTRY_BYTES)
+        return g_steal_pointer(&escaped);
+    Digest digest = digest_of_text(label);
+    const char *cut = g_utf8_find_prev_char(escaped, escaped + MAX_PLAIN_ENTRY_BYTES - ENTRY_HASH_DIGITS);
+    return g_strdup_printf("%.*s%%%.*s", (int)(cut - escaped), escaped, ENTRY_HASH_DIGITS, digest_hex(&digest).text);
+}
+
 static void name_task(NodePool *pool, Task *task)
 {
     task->id = task->entry = task->step->name->text;
@@ -222,17 +236,9 @@ static void name_task(NodePool *pool, Task *task)
         return;
     g_autofree char *label = join_values(task);
     g_autofree char *id = g_strconcat(task->step->name->text, "[", label, "]", NULL);
+    g_autofree char *entry = task_entry_of_id(id);
     task->id = node_pool_text(pool, id);
-
-    g_autofree char *escaped = text_as_file_name(label);
-    g_autoptr(GString) entry = g_string_new(escaped);
-    if (entry->len > MAX_PLAIN_ENTRY_BYTES) {
-        Digest digest = digest_of_text(label);
-        const char *cut = g_utf8_find_prev_char(escaped, escaped + MAX_PLAIN_ENTRY_BYTES - ENTRY_HASH_DIGITS);
-        g_string_truncate(entry, (gsize)(cut - escaped));
-        g_string_append_printf(entry, "%%%.*s", ENTRY_HASH_DIGITS, digest_hex(&digest).text);
-    }
-    task->entry = node_pool_text(pool, entry->str);
+    task->entry = node_pool_text(pool, entry);
 }
 
 static void add_task(Plan *plan, PlanStep *step, size_t ordinal)

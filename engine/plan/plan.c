@@ -60,7 +60,7 @@ Plan *plan_new(Manifest *manifest, GError **error)
     for (guint i = 0; i < plan->steps->len; i++)
         if (!matrix_expand(plan, plan->steps->pdata[i], error) || !complete_tasks(plan, plan->steps->pdata[i], error))
             return NULL;
-    return plan_check_kinds(plan->tasks, NULL, error) ? g_steal_pointer(&plan) : NULL;
+    return manifest->restored || plan_check_kinds(plan->tasks, NULL, error) ? g_steal_pointer(&plan) : NULL;
 }
 
 void plan_free(Plan *plan)
@@ -142,12 +142,32 @@ GPtrArray *task_needs(const Task *task)
     return needs;
 }
 
+bool task_ingests(const Task *task)
+{
+    for (const Field *field = task->step->kind->fields; field && field->name; field++)
+        if (field->type == FIELD_PATH && json_has(task->recipe->fields, field->name))
+            return true;
+    return false;
+}
+
 Json *task_axes(const Task *task)
 {
     Json *axes = cJSON_CreateObject();
     for (guint i = 0; i < task->step->axes->len; i++)
         json_add_text(axes, ((const Axis *)task->step->axes->pdata[i])->name->text, task->values[i]->text);
     return axes;
+}
+
+Json *task_origins(const Task *task)
+{
+    Json *origins = cJSON_CreateObject();
+    for (guint i = 0; i < task->links->len; i++) {
+        const Link *link = task_link(task, i);
+        if (!link->source)
+            json_add_format(origins, link->name, "%s.%s", link->task ? link->task->id : link->gathered->name->text,
+                            link->output);
+    }
+    return origins;
 }
 
 char *task_relative_path(const char *side, const char *name, const char *file)

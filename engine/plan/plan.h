@@ -108,6 +108,12 @@ static inline bool task_has_command(const Task *task)
 int task_find_output(const Task *task, const char *name);
 /* The tasks that it takes inputs from, one for each use. */
 GPtrArray *task_needs(const Task *task);
+/* Whether it reads a path outside the store, such as a repository, so that only its outputs can be carried along. */
+bool task_ingests(const Task *task);
 Json *task_axes(const Task *task);
+/* The STEP.OUTPUT behind each input that is no source. */
+Json *task_origins(const Task *task);
+/* Task.entry, from Task.id. */
+char *task_entry_of_id(const char *id);
 /* The path of an input or output as a command sees it. `side` is "in" or "out"; `file` is NULL for a gather. */
 char *task_relative_path(const char *side, const char *name, const char *file);

@@ -61,12 +61,13 @@ static Json *descriptor_new(const char *name, const char *algorithm, const Diges
     return descriptor;
 }
 
-void provenance_add_dependency(Provenance *provenance, const char *name, const Digest *digest, bool folder)
+bool provenance_add_dependency(Provenance *provenance, const char *name, const Digest *digest, bool folder)
 {
-    if (!g_hash_table_add(provenance->listed, g_strdup(digest_hex(digest).text)))
-        return;
+    if (!g_hash_table_add(provenance->listed, g_strconcat(digest_hex(digest).text, folder ? ".d" : NULL, NULL)))
+        return false;
     g_autoptr(Json) descriptor = descriptor_new(name, folder ? "engineFolder1" : "sha256", digest);
     append_item(provenance->dependencies, descriptor);
+    return true;
 }
 
 static void add_times(Json *metadata, const Json *record)

@@ -15,8 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Provenance, provenance_free)
 
 /* `step` is as the record holds it. */
 void provenance_add_step(Provenance *provenance, const Json *step);
-/* A source or a program. Each digest is listed once. */
-void provenance_add_dependency(Provenance *provenance, const char *name, const Digest *digest, bool folder);
+/* A source, or what was ingested. False if that was listed already. */
+bool provenance_add_dependency(Provenance *provenance, const char *name, const Digest *digest, bool folder);
 /* The statement without its subjects. `record` needs no steps. */
 Json *provenance_statement(const Provenance *provenance, const Json *record);
 /* Hashes all that `folder` holds, and adds the signed statement to it. */

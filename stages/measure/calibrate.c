@@ -3,6 +3,7 @@
 #include "engine/base/files.h"
 #include "engine/campaign/campaign.h"
 #include "engine/campaign/view.h"
+#include "engine/signing/signature.h"
 #include "stages/measure/calibration.h"
 #include "stages/stages.h"
 
@@ -11,7 +12,8 @@
 static const Field calibrate_fields[] = {
     { "policy", FIELD_ENTRY, "The limits that the host must meet.", .fallback = "quiet-host",
       .section = &policy_section },
-    { "record", FIELD_SOURCE, "An earlier campaign's folder, whose calibration is judged instead of a new one." },
+    { "record", FIELD_SOURCE,
+      "An earlier campaign's folder or bundle, whose calibration is judged instead of a new one." },
     { 0 },
 };
 
@@ -21,16 +23,18 @@ static const Port calibrate_outputs[] = {
     { 0 },
 };
 
-static bool write_record(Step *step, const Measurement *rows, GError **error)
+static bool write_record(Step *step, const Measurement *rows, const Json *signers, GError **error)
 {
     g_autoptr(Json) record = calibration_derive(rows, json_get(step_rehearsal_fields(step), "policy"));
+    if (signers)
+        json_add_copy(record, "signers", signers);
     return json_write_file(step_output(step, "record"), record, error);
 }
 
 bool calibrate_write_record(Step *step, GError **error)
 {
     g_autoptr(Measurement) rows = measurement_read(step_output(step, "rows"), error);
-    return rows && write_record(step, rows, error);
+    return rows && write_record(step, rows, NULL, error);
 }
 
 /* The one with this step's id, or else the only one with its axes. */
@@ -64,6 +68,24 @@ static bool copy_earlier(Step *step, const Campaign *campaign, const Json *outpu
     return artifact_copy(&(Artifact){ 0 }, real, step_output(step, name), error);
 }
 
+/* A campaign that only passed the rows on must not hide whom it had them from. */
+static Json *list_signers(const Signature *signature, const Json *earlier_record)
+{
+    Json *signers = cJSON_CreateArray();
+    json_add_text(signers, NULL, *signature->signer.text ? signature->signer.text : NULL);
+    json_each (signer, json_get(earlier_record, "signers"))
+        if (!cJSON_Compare(signer, signers->child, true))
+            json_add_copy(signers, NULL, signer);
+    return signers;
+}
+
+static bool is_as_recorded(const Step *step, const Json *outputs, const char *name)
+{
+    Digest digest;
+    return digest_of_file(step_output(step, name), &digest, NULL) &&
+           text_is(json_text(json_get(outputs, name), "sha256"), digest_hex(&digest).text);
+}
+
 bool calibrate_take_earlier(Step *step, GError **error)
 {
     g_autoptr(Campaign) campaign = campaign_open(step_input(step, ".record"), NULL, error);
@@ -79,9 +101,15 @@ bool calibrate_take_earlier(Step *step, GError **error)
         step_mismatch(step, fault->message);
         return true;
     }
-    if (!text_is(json_text(json_get(outputs, "rows"), "sha256"), digest_hex(&earlier->rows->digest).text))
+    g_autoptr(GArray) nobody = g_array_new(false, false, sizeof(PublicKey));
+    Signature signature = signature_check(campaign, nobody);
+    if (!is_as_recorded(step, outputs, "rows"))
         step_refuse(step, "the calibration's rows are not the ones that its campaign recorded");
-    return write_record(step, earlier->rows, error);
+    else if (signature.state == SIGNATURE_BAD ||
+             (signature.state != SIGNATURE_NONE && !is_as_recorded(step, outputs, "record")))
+        step_refuse(step, "the calibration's campaign was changed after it was signed");
+    g_autoptr(Json) signers = list_signers(&signature, earlier->record);
+    return write_record(step, earlier->rows, signers, error);
 }
 
 static bool recheck(const Finished *step, Findings *findings, GError **error)

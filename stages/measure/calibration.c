@@ -32,6 +32,9 @@ static const Field record_fields[] = {
     { "small_files_per_second", FIELD_NUMBER, "The slower probe's rate.", .required = true, .nullable = true },
     { "subjects", FIELD_LIST, "The floors of each subject that ran.", .required = true,
       .element = &(const Field){ "subject", FIELD_OBJECT, .fields = floor_fields } },
+    { "signers", FIELD_LIST,
+      "If the rows are an earlier campaign's: the key of each that has passed them on; null for an unsigned one.",
+      .element = &(const Field){ "key", FIELD_DIGEST, .nullable = true } },
     { 0 },
 };
 
@@ -183,6 +186,8 @@ static bool verify(Calibration *calibration, const char *rows_path, const char *
         return fail(error, "the calibration's record is of other rows: it names %s, but its rows hash to %s",
                     json_text(stated, "rows_sha256"), digest_hex(&calibration->rows->digest).text);
     calibration->record = calibration_derive(calibration->rows, json_get(stated, "policy"));
+    if (json_has(stated, "signers"))
+        json_add_copy(calibration->record, "signers", json_get(stated, "signers"));
     return stated_check(stated, calibration->record, error) ||
            fail_prefix(error, "the calibration's record does not follow from its rows");
 }

@@ -12,7 +12,7 @@ Json *calibration_derive(const Measurement *rows, const Json *policy);
 
 typedef struct {
     Measurement *rows;
-    Json *record; /* derived here; the stated one is only compared with it */
+    Json *record; /* derived here, but for "signers"; the stated one is only compared with it */
 } Calibration;
 
 /* Fails, saying why, unless the stated record is exactly what the rows give under the policy that it names. */

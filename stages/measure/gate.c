@@ -1,6 +1,7 @@
 #include "stages/measure/gate.h"
 
 #include "engine/campaign/view.h"
+#include "engine/signing/keys.h"
 #include "engine/step.h"
 #include "stages/measure/policy.h"
 #include "stages/stages.h"
@@ -13,6 +14,8 @@ static const Field require_fields[] = {
     { "evidence_class", FIELD_LIST, "The classes to accept; a quiet host also meets " CLASS_SHARED ".",
       .element = &(const Field){ "evidence class", FIELD_CHOICE, .choices = evidence_classes } },
     { "max_regression", FIELD_PERCENT, "Each comparison's whole interval must be at most this much worse." },
+    { "trust", FIELD_LIST, "Files of public keys; each calibration must have been signed by one of them.",
+      .element = &(const Field){ "key file", FIELD_SOURCE } },
     { 0 },
 };
 
@@ -44,7 +47,8 @@ static const Field judged_fields[] = {
 static const Field verdict_fields[] = {
     { "version", FIELD_INT, "The version of this format.", .required = true },
     { "passed", FIELD_BOOL, "Whether there is no refusal.", .required = true },
-    { "require", FIELD_OBJECT, "What the manifest required.", .required = true, .fields = require_fields },
+    { "require", FIELD_OBJECT, "What the manifest required, with the id of each trusted key in place of its file.",
+      .required = true, .fields = require_fields },
     { "refusals", FIELD_LIST, "Each reason not to publish.", .required = true,
       .element = &(const Field){ "refusal", FIELD_OBJECT, .fields = refusal_fields } },
     { "steps", FIELD_LIST, "What was judged.", .required = true,
@@ -61,10 +65,11 @@ const Document verdict_document = {
 
 typedef struct {
     const Json *require;
+    const char *runner; /* the id of the key that signs this campaign */
     Json *refusals;
     Json *steps;
     int rechecked;
-    int summaries, comparisons; /* that the requirements were applied to */
+    int summaries, comparisons, calibrations; /* that the requirements were applied to */
 } Gate;
 
 G_GNUC_PRINTF(3, 4) static void refuse(Gate *gate, const char *id, const char *format, ...)
@@ -138,6 +143,30 @@ static void apply_requirements(Gate *gate, const char *id, const Json *summary)
         limit_regression(gate, id, comparison);
 }
 
+static void require_signer(Gate *gate, const char *id, const char *signer, const char *when)
+{
+    json_each (trusted, json_get(gate->require, "trust"))
+        if (signer && text_is(trusted->valuestring, signer))
+            return;
+    if (signer)
+        refuse(gate, id, "its calibration %s signed by the key %s, which 'trust' does not list", when, signer);
+    else
+        refuse(gate, id, "its calibration comes from an unsigned campaign, but 'trust' requires a signer");
+}
+
+static void require_trust(Gate *gate, const Finished *step, bool is_timed)
+{
+    const char *path = json_text(step->files, step->kind->role == ROLE_REHEARSAL ? "record" : "calibrate.record");
+    g_autoptr(Json) record = path ? json_read_file(path, NULL) : NULL;
+    gate->calibrations += path != NULL;
+    if (!path && is_timed)
+        refuse(gate, step->id, "'trust' has nothing to judge in it: it has no calibration");
+    if (path && !json_first(json_get(record, "signers")))
+        require_signer(gate, step->id, gate->runner, "was made in this run, which is");
+    json_each (signer, json_get(record, "signers"))
+        require_signer(gate, step->id, signer->valuestring, "comes from a campaign");
+}
+
 static void judge_step(Gate *gate, const Finished *step)
 {
     static const char *const labels[] = { "evidence_class", "claim_eligible", "reasons" };
@@ -161,11 +190,13 @@ static void judge_step(Gate *gate, const Finished *step)
         json_add_copy(entry, labels[i], json_get(summary, labels[i]));
     if (summary)
         apply_requirements(gate, step->id, summary);
+    if (recomputed && json_has(gate->require, "trust"))
+        require_trust(gate, step, summary != NULL);
 }
 
-Json *gate_judge(const GArray *judged, const Json *require)
+Json *gate_judge(const GArray *judged, const Json *require, const char *runner)
 {
-    Gate gate = { require, cJSON_CreateArray(), cJSON_CreateArray() };
+    Gate gate = { require, runner, cJSON_CreateArray(), cJSON_CreateArray() };
     for (guint i = 0; i < judged->len; i++)
         judge_step(&gate, &g_array_index(judged, Finished, i));
     if (gate.rechecked == 0)
@@ -174,6 +205,8 @@ Json *gate_judge(const GArray *judged, const Json *require)
         refuse(&gate, NULL, "'evidence_class' has nothing to judge: none of the steps is a time step");
     if (json_has(require, "max_regression") && gate.comparisons == 0)
         refuse(&gate, NULL, "'max_regression' has nothing to judge: no step compared two subjects");
+    if (json_has(require, "trust") && gate.calibrations == 0 && !gate.refusals->child)
+        refuse(&gate, NULL, "'trust' has nothing to judge: none of the steps has a calibration");
 
     Json *verdict = document_new(&verdict_document);
     json_add_bool(verdict, "passed", !gate.refusals->child);
@@ -189,9 +222,39 @@ static char *describe_refusal(const Json *refusal)
     return g_strconcat(id ? id : "", id ? ": " : "", json_text(refusal, "reason"), NULL);
 }
 
+/* Puts the ids of the keys in place of their files. */
+static bool read_trust(const Step *step, Json *require, GError **error)
+{
+    g_autoptr(GArray) keys = g_array_new(false, false, sizeof(PublicKey));
+    for (int i = 1; i <= json_length(json_get(require, "trust")); i++)
+        if (!public_keys_read(step_input(step, format_short(".trust.%d", i).text), keys, error))
+            return fail_prefix(error, "'trust', file %d", i);
+    cJSON_DeleteItemFromObjectCaseSensitive(require, "trust");
+    Json *ids = json_add_array(require, "trust");
+    for (guint i = 0; i < keys->len; i++)
+        json_add_text(ids, NULL, public_key_id(&g_array_index(keys, PublicKey, i)).text);
+    return true;
+}
+
+/* No step sees the runner's key, so its id is found out beforehand. */
+static Json *resolve_runner(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error)
+{
+    g_autoptr(Json) resolved = cJSON_CreateObject();
+    if (!json_has(json_get(fields, "require"), "trust"))
+        return g_steal_pointer(&resolved);
+    g_autoptr(PrivateKey) key = runner_key(error);
+    if (key)
+        json_add_text(json_add_object(resolved, "key"), "runner", public_key_id(private_key_public(key)).text);
+    return key ? g_steal_pointer(&resolved) : NULL;
+}
+
 static bool run_gate(Step *step, GError **error)
 {
-    g_autoptr(Json) verdict = gate_judge(step_judged(step), json_get(step_fields(step), "require"));
+    g_autoptr(Json) require = cJSON_Duplicate(json_get(step_fields(step), "require"), true);
+    if (json_has(require, "trust") && !read_trust(step, require, error))
+        return false;
+    const char *runner = json_text(json_get(step_resolved(step), "key"), "runner");
+    g_autoptr(Json) verdict = gate_judge(step_judged(step), require, runner);
     const Json *refusals = json_get(verdict, "refusals");
     if (refusals->child) {
         g_autofree char *first = describe_refusal(refusals->child);
@@ -204,8 +267,11 @@ static bool run_gate(Step *step, GError **error)
 
 static bool check_gate(const Json *fields, const GPtrArray *switches, GError **error)
 {
-    const Json *classes = json_get(json_get(fields, "require"), "evidence_class");
-    return !classes || classes->child || fail(error, "'evidence_class' names no class");
+    json_each (required, json_get(fields, "require"))
+        if (cJSON_IsArray(required) && !required->child)
+            return fail(error, "'%s' names no %s", required->string,
+                        text_is(required->string, "trust") ? "key" : "class");
+    return true;
 }
 
 static void present_verdict(View *view, const Json *verdict)
@@ -254,5 +320,6 @@ const Kind kind_publish_gate = {
     .reads_in_place = true,
     .run = run_gate,
     .check = check_gate,
+    .resolve = resolve_runner,
     .present = present,
 };

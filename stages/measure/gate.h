@@ -6,5 +6,6 @@
 extern const Kind kind_publish_gate;
 extern const Document verdict_document;
 
-/* The verdict on `judged` (an array of Finished) under the bound `require`, which may be NULL. */
-Json *gate_judge(const GArray *judged, const Json *require);
+/* The verdict on `judged` (an array of Finished) under the bound `require`, which may be NULL and has the ids of keys
+ * as its "trust". `runner` is the id of this campaign's signer, which only "trust" needs. */
+Json *gate_judge(const GArray *judged, const Json *require, const char *runner);

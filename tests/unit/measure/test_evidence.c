@@ -146,7 +146,7 @@ static Json *judge(const char *require)
     g_autoptr(Json) requirements = json_of("%s", require);
     g_autoptr(GArray) judged = g_array_new(false, false, sizeof(Finished));
     g_array_append_vals(judged, &(Finished){ "speed", &kind, NULL, files }, 1);
-    return gate_judge(judged, requirements);
+    return gate_judge(judged, requirements, NULL);
 }
 
 static void assert_gate(const char *require, const char *refusal)

@@ -1,0 +1,47 @@
+#include "engine/campaign/git_rules.h"
+
+#include "engine/base/files.h"
+#include "engine/signing/provenance.h"
+
+bool git_rules_hide_all(const char *folder, GError **error)
+{
+    static const char rules[] = "# A campaign that passed its gate lets git see its summaries, in rules of its own.\n"
+                                "/.*\n/latest\n/*/**\n";
+    g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);
+    return access(path, F_OK) == 0 || file_write(path, rules, strlen(rules), error);
+}
+
+static void admit(GHashTable *admitted, const PlanStep *step)
+{
+    g_hash_table_add(admitted, (PlanStep *)step);
+    if (step->rehearsal)
+        g_hash_table_add(admitted, step->rehearsal);
+}
+
+GHashTable *git_rules_admitted(const Run *run)
+{
+    GHashTable *admitted = g_hash_table_new(NULL, NULL);
+    bool passed = run_exit_code(run) == EXIT_FINE;
+    for (guint i = 0; passed && i < run->tasks->len; i++) {
+        const PlanStep *step = ((const Task *)run->tasks->pdata[i])->step;
+        if (step->kind->role != ROLE_JUDGE)
+            continue;
+        admit(admitted, step);
+        for (guint j = 0; j < step->judges->len; j++)
+            admit(admitted, step->judges->pdata[j]);
+    }
+    return admitted;
+}
+
+bool git_rules_show(const char *folder, const GPtrArray *paths, GError **error)
+{
+    g_autoptr(GString) rules = g_string_new("!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
+    for (guint i = 0; i < paths->len; i++) {
+        g_string_append(rules, "!/");
+        for (const char *next = paths->pdata[i]; *next; next++)
+            g_string_append_c(strchr("\\*?[", *next) ? g_string_append_c(rules, '\\') : rules, *next);
+        g_string_append_c(rules, '\n');
+    }
+    g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);
+    return paths->len == 0 || file_write(path, rules->str, rules->len, error);
+}
