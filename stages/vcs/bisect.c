@@ -5,7 +5,7 @@
 #include "stages/vcs/probe.h"
 
 enum {
-    DEFAULT_TRIES = 3,
+    DEFAULT_TRIES = 5,
 };
 
 static const char *const outcome_names[] = {
@@ -173,7 +173,7 @@ static bool run_bisect(Cli *cli, GError **error)
         { "var", 0, 0, G_OPTION_ARG_FILENAME, &var, "The var that holds the revision under test", "NAME" },
         { "good", 0, 0, G_OPTION_ARG_FILENAME, &good, "A revision that passes the gate", "REV" },
         { "bad", 0, 0, G_OPTION_ARG_FILENAME, &bad, "A later one that the gate refuses", "REV" },
-        { "tries", 0, 0, G_OPTION_ARG_INT, &tries, "Campaigns for a commit while it is unresolved (3)", "N" },
+        { "tries", 0, 0, G_OPTION_ARG_INT, &tries, "Campaigns for a commit while it is unresolved (5)", "N" },
         { 0 },
     };
     g_auto(Request) request = { 0 };

@@ -192,5 +192,8 @@ bool probe_run(const Prober *prober, const char *commit, Probe *out_probe, GErro
         if (!read_task(run, tasks->pdata[i], out_probe, error))
             return false;
     g_autoptr(Json) record = NULL;
-    return (out_probe->campaign = record_write(run, results, RECORD_OUTLINE, &record, error)) != NULL;
+    if (!(out_probe->campaign = record_write(run, results, RECORD_OUTLINE, &record, error)))
+        return false;
+    attempt_succeed(run->store->attempt);
+    return true;
 }
