@@ -1,7 +1,7 @@
 #include "stages/replay_report.h"
 
 #include "engine/base/files.h"
-#include "engine/campaign/view.h"
+#include "engine/campaign/entry.h"
 #include "stages/divergence.h"
 
 enum {
@@ -138,6 +138,20 @@ static void present_report(View *view, const Json *report)
         add_divergences(view, report);
 }
 
+static void add_entries(View *view, const char *id, const Json *report)
+{
+    json_each (one, json_bool(report, "recorded") ? NULL : json_get(report, "cases")) {
+        g_autofree char *text = json_has(one, "divergence") ? divergence_describe(json_get(one, "divergence")) : NULL;
+        Entry entry = entry_new("case", id);
+        entry.name = entry.cell = json_text(one, "name");
+        entry.verdict = text ? "diverged" : "matched";
+        entry.note = text;
+        entry.wording = text ? text : entry.verdict;
+        entry.result = text ? CASE_FAILED : CASE_PASSED;
+        view_add_entry(view, &entry);
+    }
+}
+
 bool replay_report_present(const Finished *instances, size_t count, View *view, GError **error)
 {
     for (size_t i = 0; i < count; i++) {
@@ -146,6 +160,7 @@ bool replay_report_present(const Finished *instances, size_t count, View *view, 
             return false;
         view_heading(view, "%s", instances[i].id);
         present_report(view, report);
+        add_entries(view, instances[i].id, report);
     }
     return true;
 }

@@ -84,6 +84,7 @@ static Json *resolve(const Kind *kind, const Json *fields, const Occasion *occas
 
 static bool present(const Finished *instances, size_t count, View *view, GError **error)
 {
+    view_begin(view, count == 1 ? TOPIC_VERDICT : TOPIC_PROVENANCE);
     for (size_t i = 0; i < count; i++) {
         g_autoptr(Json) commit = document_read(&commit_document, json_text(instances[i].files, "commit"), error);
         if (!commit)

@@ -224,3 +224,15 @@ def test_bisect_checks_its_arguments_and_both_ends(project: Project, history: Hi
         ("--var=after", 2, "usage"),
     ]:
         assert cause in project.engine("bisect", "m.yaml", *arguments.split(), code=code).stderr
+
+
+def test_a_night_is_reproduced_without_its_repository_or_earlier_nights(project: Project, history: History) -> None:
+    history.add(FAST)
+    night(project)
+    history.add("echo 101")
+    night(project)
+    project.engine("export", "m", "-o", "night.tar.zst")
+    for folder in ["repo", "results", ".engine"]:
+        shutil.rmtree(project.folder / folder)
+    project.engine("audit", "night.tar.zst")
+    project.engine("reproduce", "night.tar.zst")

@@ -3,6 +3,7 @@ import json
 import random
 import shutil
 from typing import Iterator
+from xml.etree import ElementTree
 
 import pytest
 from project import Json, Project
@@ -55,6 +56,9 @@ def test_whole_outputs(project: Project) -> None:
     }
     assert (project.folder / "results/m/latest/steps/check/diverged/line/output").read_text() == "a\nbx\nd\n"
     assert "2 of 6 cases matched" in project.engine("report", "m").stdout
+    junit = ElementTree.fromstring(project.engine("report", "m", "--format=junit").stdout)
+    failed = {case.get("name"): case.find("failure") is not None for case in junit.iter("testcase")}
+    assert (failed["cut"], failed["same"]) == (True, False)
     assert len(project.document("gate.verdict", "verdict")["refusals"]) == 4
     project.run("--only=check", code=1)
 
@@ -192,8 +196,8 @@ def test_what_would_compare_nothing_does_not_pass(project: Project) -> None:
         assert f"the path '{path}' cannot be read" in project.engine("check", "m.yaml", code=2).stderr
 
 
-def test_the_shipped_example_passes_and_can_be_pinned(project: Project) -> None:
+def test_the_shipped_example_passes_and_is_reproduced_though_its_output_varies(project: Project) -> None:
     project.run(manifest="builtin:parity")
-    first = project.get("check.report", "parity")
-    project.run("--work=other", manifest="builtin:parity")
-    assert project.get("check.report", "parity") == first
+    project.engine("export", "parity", "-o", "parity.tar.zst")
+    project.engine("audit", "parity.tar.zst")
+    project.engine("reproduce", "parity.tar.zst")

@@ -137,7 +137,7 @@ static Json *find_first(git_repository *repository, const Json *nights, git_comm
     json_each (night, nights)
         if (json_bool(night, "ok") && text_is(json_text(night, "revision"), REVISION_FIRST_PASSED))
             last = night;
-    return last ? take_from_night(repository, json_text(last, "commit"), "so it was", last, error)
+    return last ? take_from_night(repository, json_text(last, "commit"), "it was last used", last, error)
                 : explained(tonights, "nothing has passed yet, so it is the commit under test");
 }
 
