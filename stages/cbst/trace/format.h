@@ -64,7 +64,7 @@ typedef enum {
     COLUMN_ROW_LEN,
     COLUMN_TERMINATED,
     COLUMN_COUNT,
-} Column;
+} KeyColumn;
 
 /* In the order of EngineCbstScalars. */
 typedef enum {

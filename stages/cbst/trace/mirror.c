@@ -12,6 +12,12 @@ enum {
     UNWRITTEN = 0xa5,
 };
 
+EngineCbstArray store_mapping(const EngineCbstOp *op, const EngineCbstResult *result)
+{
+    bool given = op->kind == ENGINE_CBST_INSERT && result->status == ENGINE_CBST_OK;
+    return (EngineCbstArray){ result->mapping, given ? op->keys.count : 0 };
+}
+
 char *store_message(const EngineCbstMessage *message)
 {
     g_autofree char *text = g_strndup(message->text, sizeof message->text);

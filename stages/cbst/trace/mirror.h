@@ -36,5 +36,7 @@ typedef struct {
 /* Brings `state` up to date. After an error it is of no more use. */
 bool mirror_read_state(Mirror *mirror, MirrorReading reading, GError **error);
 
+/* Empty unless it was an insert that returned. */
+EngineCbstArray store_mapping(const EngineCbstOp *op, const EngineCbstResult *result);
 /* The text of a store's message, which may lack its NUL, as a terminal can show it. */
 char *store_message(const EngineCbstMessage *message);

@@ -327,8 +327,7 @@ static void encode_op(TraceWriter *writer, RecordedTree *tree, const EngineCbstO
     encode_scalars(writer, "after", &tree->mirror.after);
     for (int kind = 0; writer->policy.counts_bins && kind < TRACE_BIN_KINDS; kind++)
         encode_array(encoder, trace_bin_names[kind], trace_bin_counts(&result->bins, kind), 3, 8, STORAGE_INLINE);
-    EngineCbstArray mapping = { result->mapping, result->status == ENGINE_CBST_OK ? op->keys.count : 0 };
-    encode_digest(writer, tree, trace_named_keys(op, mapping));
+    encode_digest(writer, tree, trace_named_keys(op, store_mapping(op, result)));
 }
 
 bool trace_writer_apply(TraceWriter *writer, RecordedTree *tree, const EngineCbstOp *op, EngineCbstResult *out_result,

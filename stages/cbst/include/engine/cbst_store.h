@@ -158,7 +158,8 @@ typedef struct {
     bool (*read_rows)(void *tree, EngineCbstRanks nodes, int32_t *values, int64_t value_count,
                       EngineCbstMessage *error);
 
-    /* Optional: what the tree's last operation touched. Without it the engine reads the whole tree each time. */
+    /* Optional: what the tree's last operation touched. The engine takes a plug-in's word for that only under
+     * `--read touched`, and reads the whole tree at its end even then. */
     void (*read_touched)(void *tree, EngineCbstTouched *touched);
 } EngineCbstStore;
 

@@ -1,0 +1,161 @@
+#include "stages/cbst/replay_kind.h"
+
+#include "engine/base/files.h"
+#include "engine/step.h"
+#include "stages/cbst/catalog.h"
+#include "stages/cbst/policy.h"
+#include "stages/cbst/replay/field_set.h"
+#include "stages/cbst/replay/plugin.h"
+#include "stages/cbst/report.h"
+#include "stages/cbst/trace_files.h"
+#include "stages/stages.h"
+
+static const Field replay_fields[] = {
+    { "store", FIELD_PATH, "model (the default), cpu, cuda, or the path of a plug-in." },
+    { "policy", FIELD_ENTRY, "How the store behaves; by default as each trace was recorded.",
+      .section = &cbst_policy_section },
+    { "fields", FIELD_ENTRY, "What is compared; by default the shipped " CBST_DEFAULT_FIELD_SET ".",
+      .section = &cbst_field_set_section },
+    { "read", FIELD_CHOICE,
+      "How much of a tree is read after each operation: all, or what the store says it touched. auto: the latter for "
+      "the model only.",
+      .fallback = "auto", .choices = (const char *const[]){ "auto", "all", "touched", NULL } },
+    { "call_timeout", FIELD_DURATION, "How long one call of the store may take.", .fallback = "30s", .min = 1e6 },
+    { 0 },
+};
+
+/* A path is bound as absolute, and so is a shipped store's name. */
+static const char *store_of(const Json *fields)
+{
+    const char *path = json_text(fields, "store");
+    if (!path)
+        return STORE_MODEL;
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    return store_is_shipped(name) ? name : path;
+}
+
+static bool add_store(Json *key, const char *store, GError **error)
+{
+    g_autofree char *library = store_find(store, error);
+    g_autofree char *name = g_filename_display_basename(store);
+    Digest digest;
+    if (!library || !digest_of_file(library, &digest, error))
+        return false;
+    json_add_text(key, "store", name);
+    json_add_digest(key, "store_sha256", &digest);
+    return true;
+}
+
+static bool add_entry(Json *key, const char *name, Json *entry)
+{
+    return entry && json_add(key, name, entry);
+}
+
+Json *replay_cbst_resolve(const Json *fields, GError **error)
+{
+    g_autoptr(Json) resolved = cJSON_CreateObject();
+    Json *key = json_add_object(resolved, "key");
+    bool found =
+        add_store(key, store_of(fields), error) &&
+        (json_has(fields, "policy") || add_entry(key, "presets", cbst_catalog_presets(error))) &&
+        (json_has(fields, "fields") ||
+         add_entry(key, "fields", cbst_catalog_entry(&cbst_field_set_section, CBST_DEFAULT_FIELD_SET, NULL, error)));
+    return found ? g_steal_pointer(&resolved) : NULL;
+}
+
+static Json *resolve_replay(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error)
+{
+    return replay_cbst_resolve(fields, error);
+}
+
+static void show_progress(size_t ended, size_t count, void *step)
+{
+    step_progress(step, (double)ended / (double)count, "%zu of %zu traces", ended, count);
+}
+
+Json *replay_cbst_run(const ReplayRequest *request, GError **error)
+{
+    const Json *fields = request->fields, *key = json_get(request->resolved, "key");
+    const char *store = request->plugin ? request->plugin : store_of(fields), *read = json_text(fields, "read");
+    g_autofree char *library = store_find(store, error);
+    if (!library)
+        return NULL;
+    ReplaySettings settings = {
+        library,
+        { json_get(json_has(fields, "fields") ? fields : key, "fields"), json_get(fields, "policy"),
+          json_get(key, "presets"),
+          text_is(read, "touched") || (text_is(read, "auto") && text_is(store, STORE_MODEL)) },
+        json_int(fields, "call_timeout"),
+        request->jobs,
+        request->step ? show_progress : NULL,
+        request->step,
+    };
+    g_autoptr(Json) traces =
+        replay_supervise(&settings, (const ReplayTrace *)request->traces->data, request->traces->len, error);
+    g_autoptr(Json) used = cJSON_CreateObject();
+    if (!traces || !add_store(used, store, error))
+        return NULL;
+    if (!request->plugin && !text_is(json_text(used, "store_sha256"), json_text(key, "store_sha256"))) {
+        fail(error, "%s has changed since the run began", library);
+        return NULL;
+    }
+    return cbst_report_new((ReportHead){ json_text(used, "store"), json_text(used, "store_sha256"),
+                                         json_text(settings.rules.fields, "name"), settings.rules.touched_only },
+                           g_steal_pointer(&traces));
+}
+
+/* Changes the current folder, so that the report names each trace by a short path that is the same in every run. */
+static bool find_traces(Step *step, GArray *traces, GError **error)
+{
+    g_autoptr(Json) inputs = step_input_digests(step);
+    cJSON_DeleteItemFromObjectCaseSensitive(inputs, "plugin");
+    const char *first = step_input(step, "traces");
+    g_autofree char *beside = g_file_test(first, G_FILE_TEST_IS_DIR) ? g_strdup(first) : g_path_get_dirname(first);
+    g_autofree char *all = g_build_filename(step_output(step, "report"), "../../../in", NULL);
+    g_autofree char *base = json_length(inputs) == 1 ? g_strdup(beside) : g_canonicalize_filename(all, NULL);
+    if (chdir(base) != 0)
+        return fail_errno(error, "%s", base);
+    json_each (input, inputs) {
+        const char *path = step_input(step, input->string) + strlen(base);
+        if (!trace_files_add(traces, *path ? path + 1 : ".", error))
+            return fail_prefix(error, "input '%s'", input->string);
+    }
+    return true;
+}
+
+static bool run_replay(Step *step, GError **error)
+{
+    const char *plugin = step_input(step, "plugin");
+    if (plugin && json_has(step_fields(step), "store"))
+        return fail_usage(error, "give either the field 'store' or the input 'plugin'");
+    g_autoptr(GArray) traces = trace_files_new();
+    if (!find_traces(step, traces, error))
+        return false;
+    g_autoptr(Json) report = replay_cbst_run(
+        &(ReplayRequest){ step_fields(step), step_resolved(step), plugin, traces, step_threads(step), step }, error);
+    g_autofree char *complaint = report ? cbst_report_complaint(report) : NULL;
+    if (complaint)
+        step_mismatch(step, complaint);
+    return report && json_write_file(step_output(step, "report"), report, error);
+}
+
+const Kind kind_replay_cbst = {
+    .stage = &stage_replay,
+    .name = "cbst",
+    .help = "Replays CBST traces on a store, and compares after every operation.",
+    .version = 1,
+    .fields = replay_fields,
+    .inputs = (const Port[]){ { "traces", "A trace, or a folder or gather of them. Inputs of other names hold more." },
+                              { "plugin", "In place of `store`: a plug-in, such as one that a step built.",
+                                .optional = true },
+                              { 0 } },
+    .outputs = (const Port[]){ { "report", "The counters, mismatches and trees of each trace.", .file = "report.json",
+                                 .kept = true },
+                               { 0 } },
+    .takes_any_input = true,
+    .uses_all_cores = true,
+    .run = run_replay,
+    .resolve = resolve_replay,
+    .recheck = cbst_report_recheck,
+    .present = cbst_reports_present,
+};
