@@ -116,8 +116,8 @@ def test_experiments_do_not_move_it(project: Project, history: History) -> None:
     history.add(FAST, parents=[passed])
     night(project)
     *_, slow = history.add(SLOW, SLOW, parents=[passed])
-    for experiment in ["--set=limit=50%", "--set=before=HEAD~1", f"--set=after={old}", "--only=speed", "--only=lenient"]:
-        night(project, experiment)
+    for option in ["--set=limit=50%", "--set=before=HEAD~1", f"--set=after={old}", "--only=speed", "--only=lenient"]:
+        night(project, option)
     assert night(project, code=3) == passed
 
 
