@@ -3,6 +3,7 @@
 #include "engine/base/files.h"
 #include "engine/base/parallel.h"
 #include "engine/bundle/holdings.h"
+#include "engine/signing/checkpoints.h"
 #include "engine/signing/provenance.h"
 #include "engine/store/objects.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     Tree *tree;
     GHashTable *positions; /* from a path to its entry's index plus one */
     bool *expected;        /* for each entry */
+    GPtrArray *checkpoints;
 } Shelf;
 
 typedef struct {
@@ -51,34 +53,45 @@ static int64_t count_files(const Tree *tree)
     return files;
 }
 
-static bool shelf_read(Shelf *shelf, Auditor *auditor, const char *root, const char *excluded)
-{
-    g_autoptr(GError) fault = NULL;
-    Digest whole;
-    shelf->tree = tree_scan(root, (const char *[]){ excluded, NULL }, &fault);
-    if (!shelf->tree || !tree_hash(shelf->tree, NULL, &whole, &fault)) {
-        auditor_refuse(auditor, NULL, "%s", fault->message);
-        return false;
-    }
-    shelf->positions = g_hash_table_new(g_str_hash, g_str_equal);
-    shelf->expected = g_new0(bool, shelf->tree->entries->len);
-    for (guint i = 0; i < shelf->tree->entries->len; i++)
-        g_hash_table_insert(shelf->positions, tree_entry(shelf->tree, i)->path, GUINT_TO_POINTER(i + 1));
-    auditor->checked.files += count_files(shelf->tree);
-    auditor->checked.bytes += shelf->tree->size_bytes;
-    return true;
-}
-
 static void shelf_clear(Shelf *shelf)
 {
     g_clear_pointer(&shelf->positions, g_hash_table_unref);
     g_clear_pointer(&shelf->tree, tree_free);
+    g_clear_pointer(&shelf->checkpoints, g_ptr_array_unref);
     g_free(shelf->expected);
 }
 
 static guint shelf_find(const Shelf *shelf, const char *path)
 {
     return shelf->positions ? GPOINTER_TO_UINT(g_hash_table_lookup(shelf->positions, path)) : 0;
+}
+
+static bool shelf_hash(Shelf *shelf, const Json *statement, GError **error)
+{
+    shelf->positions = g_hash_table_new(g_str_hash, g_str_equal);
+    shelf->expected = g_new0(bool, shelf->tree->entries->len);
+    for (guint i = 0; i < shelf->tree->entries->len; i++)
+        g_hash_table_insert(shelf->positions, tree_entry(shelf->tree, i)->path, GUINT_TO_POINTER(i + 1));
+    shelf->checkpoints = checkpoints_new(shelf->tree);
+    json_each (subject, json_get(statement, "subject")) {
+        guint position = subject_checkpoints(subject) ? shelf_find(shelf, subject_name(subject)) : 0;
+        if (position && !shelf->checkpoints->pdata[position - 1])
+            shelf->checkpoints->pdata[position - 1] = cJSON_Duplicate(subject_checkpoints(subject), true);
+    }
+    return checkpoints_hash(shelf->tree, shelf->checkpoints, error);
+}
+
+static bool shelf_read(Shelf *shelf, Auditor *auditor, const char *root, const char *excluded, const Json *statement)
+{
+    g_autoptr(GError) fault = NULL;
+    shelf->tree = tree_scan(root, (const char *[]){ excluded, NULL }, &fault);
+    if (!shelf->tree || !shelf_hash(shelf, statement, &fault)) {
+        auditor_refuse(auditor, NULL, "%s", fault->message);
+        return false;
+    }
+    auditor->checked.files += count_files(shelf->tree);
+    auditor->checked.bytes += shelf->tree->size_bytes;
+    return true;
 }
 
 /* Whether the entry, with all below it, is the artifact. A folder's digest comes from those of its files, which are
@@ -128,7 +141,9 @@ static void check_subjects(const FileAudit *audit, const Json *statement)
         g_hash_table_insert(unseen, (char *)subject_name(subject), (Json *)subject);
     for (guint i = 0; i < tree->entries->len; i++) {
         const TreeEntry *entry = tree_entry(tree, i);
-        g_autoptr(Json) found = text_is(entry->path, PROVENANCE_FILE) ? NULL : provenance_subject(tree, i);
+        g_autoptr(Json) found = text_is(entry->path, PROVENANCE_FILE)
+                                    ? NULL
+                                    : provenance_subject(tree, i, audit->campaign.checkpoints->pdata[i]);
         const Json *signed_as = found ? g_hash_table_lookup(unseen, subject_name(found)) : NULL;
         if (signed_as)
             g_hash_table_remove(unseen, subject_name(found));
@@ -139,7 +154,7 @@ static void check_subjects(const FileAudit *audit, const Json *statement)
         else if (found && !cJSON_Compare(found, signed_as, true))
             refuse_file(audit, entry->path,
                         cJSON_Compare(json_get(found, "digest"), json_get(signed_as, "digest"), true)
-                            ? "has another executable bit than was signed"
+                            ? "has another executable bit, or other annotations, than were signed"
                             : "was changed after it was signed");
     }
     json_each (subject, json_get(statement, "subject"))
@@ -228,7 +243,7 @@ static bool has_index(const FileAudit *audit, bool all)
 static bool read_bundle(FileAudit *audit)
 {
     const Campaign *campaign = audit->auditor->campaign;
-    if (!shelf_read(&audit->bundle, audit->auditor, campaign->bundle_folder, campaign->folder))
+    if (!shelf_read(&audit->bundle, audit->auditor, campaign->bundle_folder, campaign->folder, NULL))
         return false;
     audit->bundle_has_all = has_index(audit, true);
     if (!audit->bundle_has_all && !has_index(audit, false))
@@ -240,7 +255,7 @@ static bool read_bundle(FileAudit *audit)
 static void check_rest_of_bundle(const FileAudit *audit)
 {
     for (guint i = 0; audit->bundle.tree && i < audit->bundle.tree->entries->len; i++) {
-        g_autoptr(Json) found = audit->bundle.expected[i] ? NULL : provenance_subject(audit->bundle.tree, i);
+        g_autoptr(Json) found = audit->bundle.expected[i] ? NULL : provenance_subject(audit->bundle.tree, i, NULL);
         if (found)
             auditor_refuse(audit->auditor, NULL, "'%s' is in the bundle, but no part of the campaign",
                            subject_name(found));
@@ -276,7 +291,8 @@ void audit_files(Auditor *auditor, const Json *statement)
         g_hash_table_insert(owners, holding->path ? g_strdup(holding->path) : object_place(&holding->artifact),
                             holding);
     }
-    if (shelf_read(&audit.campaign, auditor, campaign->folder, NULL) && (!campaign->bundle || read_bundle(&audit))) {
+    if (shelf_read(&audit.campaign, auditor, campaign->folder, NULL, statement) &&
+        (!campaign->bundle || read_bundle(&audit))) {
         if (statement)
             check_subjects(&audit, statement);
         check_holdings(&audit);

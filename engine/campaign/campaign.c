@@ -137,8 +137,7 @@ Campaign *campaign_open(const char *argument, const char *results, GError **erro
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
         campaign->record = document_read(&campaign_document, path, error);
     else
-        fail(error, "'%s' has no " CAMPAIGN_RECORD_FILE "%s", argument,
-             campaign->bundle ? "" : "; git holds only the summaries of a campaign, so ask for its bundle");
+        fail(error, "'%s' has no " CAMPAIGN_RECORD_FILE, argument);
     return campaign->record ? g_steal_pointer(&campaign) : NULL;
 }
 

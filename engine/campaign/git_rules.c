@@ -1,6 +1,7 @@
 #include "engine/campaign/git_rules.h"
 
 #include "engine/base/files.h"
+#include "engine/campaign/campaign.h"
 #include "engine/signing/provenance.h"
 
 bool git_rules_hide_all(const char *folder, GError **error)
@@ -30,12 +31,17 @@ GHashTable *git_rules_admitted(const Run *run)
         for (guint j = 0; j < step->judges->len; j++)
             admit(admitted, step->judges->pdata[j]);
     }
+    /* Reports also read what other steps keep, such as a revision's commit. Those hold no measurement. */
+    for (guint i = 0; g_hash_table_size(admitted) > 0 && i < run->plan->steps->len; i++)
+        if (!((const PlanStep *)run->plan->steps->pdata[i])->kind->stage->measures)
+            g_hash_table_add(admitted, run->plan->steps->pdata[i]);
     return admitted;
 }
 
 bool git_rules_show(const char *folder, const GPtrArray *paths, GError **error)
 {
-    g_autoptr(GString) rules = g_string_new("!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
+    g_autoptr(GString) rules =
+        g_string_new("!/" CAMPAIGN_RECORD_FILE "\n!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
     for (guint i = 0; i < paths->len; i++) {
         g_string_append(rules, "!/");
         for (const char *next = paths->pdata[i]; *next; next++)

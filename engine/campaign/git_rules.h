@@ -7,5 +7,5 @@
 bool git_rules_hide_all(const char *folder, GError **error);
 /* The set of PlanSteps whose kept JSON outputs are for git. */
 GHashTable *git_rules_admitted(const Run *run);
-/* Lets git see these paths of a campaign's folder, if there are any, and its signature. */
+/* Lets git see these paths of a campaign's folder, if there are any, with its record and signature. */
 bool git_rules_show(const char *folder, const GPtrArray *paths, GError **error);

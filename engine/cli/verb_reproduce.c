@@ -22,6 +22,16 @@ static bool print_difference(Cli *cli, const Campaign *original, const char *fol
     return true;
 }
 
+static void note_ingested(const GPtrArray *tasks)
+{
+    int64_t count = 0;
+    for (guint i = 0; i < tasks->len; i++)
+        count += task_ingests(tasks->pdata[i]);
+    if (count > 0)
+        fprintf(stderr, "Not run again: %s that read a local repository. What was ingested comes from the campaign.\n",
+                format_plural(count, "step").text);
+}
+
 static bool reproduce(Cli *cli, const Request *request, const Campaign *original, const char *keep, GError **error)
 {
     g_autoptr(Store) earlier = store_open(cli->work, STORE_WRITE, error);
@@ -33,6 +43,7 @@ static bool reproduce(Cli *cli, const Request *request, const Campaign *original
     /* Never among the results by default, where it would pass for the newest night. */
     g_autofree char *results = keep ? g_strdup(keep) : g_build_filename(reproduction.folder, "results", NULL);
     Run *run = reproduction.run;
+    note_ingested(run->tasks);
     if (!record_check_folder(results, run->plan->manifest->name, error) ||
         !scheduler_run(run, &(Schedule){ request->slots, .keep_going = true }, error))
         return false;

@@ -1,6 +1,7 @@
 #include "engine/signing/provenance.h"
 
 #include "engine/base/text.h"
+#include "engine/signing/checkpoints.h"
 
 /* The states of the record, and what the statement calls them. */
 static const char *const states[][2] = {
@@ -113,7 +114,7 @@ static bool has_content(const Tree *tree, size_t index)
     return g_str_has_prefix(next, path) && next[strlen(path)] == '/';
 }
 
-Json *provenance_subject(const Tree *tree, size_t index)
+Json *provenance_subject(const Tree *tree, size_t index, const Json *checkpoints)
 {
     const TreeEntry *entry = tree_entry(tree, index);
     if (entry->type == ENTRY_LINK)
@@ -123,19 +124,22 @@ Json *provenance_subject(const Tree *tree, size_t index)
         return index == 0 || has_content(tree, index) ? NULL : descriptor_new(entry->path, "engineFolder1", &empty);
     }
     Json *subject = descriptor_new(entry->path, "sha256", &entry->digest);
+    Json *annotations = entry->type == ENTRY_EXECUTABLE || checkpoints ? json_add_object(subject, "annotations") : NULL;
     if (entry->type == ENTRY_EXECUTABLE)
-        json_add_bool(json_add_object(subject, "annotations"), "executable", true);
+        json_add_bool(annotations, "executable", true);
+    if (checkpoints)
+        json_add_copy(annotations, "sha256States", checkpoints);
     return subject;
 }
 
 static bool append_subjects(GString *text, const char *folder, GError **error)
 {
     g_autoptr(Tree) tree = tree_scan(folder, NULL, error);
-    Digest whole;
-    if (!tree || !tree_hash(tree, NULL, &whole, error))
+    g_autoptr(GPtrArray) checkpoints = tree ? checkpoints_new(tree) : NULL;
+    if (!tree || !checkpoints_hash(tree, checkpoints, error))
         return false;
     for (guint i = 0; i < tree->entries->len; i++) {
-        g_autoptr(Json) subject = provenance_subject(tree, i);
+        g_autoptr(Json) subject = provenance_subject(tree, i, checkpoints->pdata[i]);
         if (subject)
             append_item(text, subject);
     }
@@ -160,6 +164,11 @@ const char *subject_name(const Json *subject)
 {
     const char *name = json_text(subject, json_has(subject, "uri") ? "uri" : "name");
     return name ? name : "";
+}
+
+const Json *subject_checkpoints(const Json *subject)
+{
+    return json_get(json_get(subject, "annotations"), "sha256States");
 }
 
 bool statement_covers(const Json *statement, const char *name, const Digest *digest)

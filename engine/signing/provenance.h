@@ -24,8 +24,10 @@ bool provenance_sign(const Provenance *provenance, const Json *record, const cha
                      GError **error);
 
 /* How the statement lists an entry of a hashed tree. NULL for a folder that its content stands for. */
-Json *provenance_subject(const Tree *tree, size_t index);
+Json *provenance_subject(const Tree *tree, size_t index, const Json *checkpoints);
 /* What tells one subject from the others: its path, escaped as a URI if that is not UTF-8. */
 const char *subject_name(const Json *subject);
+/* See checkpoints.h; NULL for a small file. */
+const Json *subject_checkpoints(const Json *subject);
 /* Whether the statement has a file of that name and digest. */
 bool statement_covers(const Json *statement, const char *name, const Digest *digest);

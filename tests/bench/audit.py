@@ -5,26 +5,27 @@ import tempfile
 
 from harness import ENGINE, Scratch, medians
 
-SHAPES = {"one file": 1, "1,024 files": 1024}
+SHAPES = [(1024, True), (1, True), (1, False)]
 
 
-def compare(scratch: Scratch, label: str, files: int) -> None:
+def compare(scratch: Scratch, files: int, published: bool) -> None:
     command = (f"mkdir $data; openssl enc -aes-128-ctr -K 00 -iv 00 -in <(head -c 1G /dev/zero) 2>/dev/null"
                f" | split -b {1024 // files}M - $data/")
-    scratch.manifest("big", f"{{stage: generate, run: '{command}', outputs: [data], publish: [data]}}")
+    publish = "data" if published else ""
+    scratch.manifest("big", f"{{stage: generate, run: '{command}', outputs: [data], publish: [{publish}]}}")
     scratch.run(ENGINE, "run", "big.yaml")
-    scratch.remove(".engine")
-    paths = sorted((scratch.folder / "results/big/latest/files/big/data").iterdir())
+    paths = sorted(scratch.folder.glob("results/big/latest/files/big/data/*" if published else ".engine/objects/*/*.d/*"))
+    label = f"{files} file(s) of the {'campaign' if published else 'work folder'}"
     audit, plain = medians(3, lambda: scratch.seconds(ENGINE, "audit", "big"),
                            lambda: scratch.seconds("sha256sum", *paths))
     print(f"1 GiB in {label}: audit {audit:.2f} s, sha256sum {plain:.2f} s, {plain / audit:.1f}x faster")
-    scratch.remove("results")
+    scratch.remove("results", ".engine")
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for label, files in SHAPES.items():
-            compare(Scratch(folder), label, files)
+        for files, published in SHAPES:
+            compare(Scratch(folder), files, published)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`engine audit` on sound, damaged and forged campaigns and bundles."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -128,7 +129,7 @@ def test_each_problem_is_named_with_its_step(owner: Project, campaign: Path) -> 
         "speed: 'steps/speed/summary.json', of output 'summary', was changed after it was signed",
         "whole: 'files/whole/site/empty', of output 'site', was signed, but is missing",
         "whole: 'files/whole/site/link', of output 'site', was changed after it was signed",
-        "whole: 'files/whole/site/run', of output 'site', has another executable bit than was signed",
+        "whole: 'files/whole/site/run', of output 'site', has another executable bit, or other annotations, than were signed",
     ]
 
 
@@ -314,3 +315,19 @@ def test_a_true_record_of_a_failure_or_of_a_direct_command_passes(project: Proje
     project.engine("time", "--runs", "1", "--results", "results", "--", "echo $HOME")
     assert audit(project, "time")["checked"]["results"] == 1
     assert "caller's folder" in project.engine("reproduce", "time", code=2).stderr
+
+
+def test_a_large_file_is_checked_in_stretches_whose_states_need_no_trust(project: Project) -> None:
+    project.manifest("steps: {a: {stage: generate, run: truncate -s 32M $o; echo >> $o, outputs: [o], publish: [o]}}")
+    folder = Path(project.run()["campaign"])
+    large = folder / "files/a/o"
+    subject = next(subject for subject in statement_of(folder)["subject"] if subject["name"] == "files/a/o")
+    assert subject["digest"]["sha256"] == sha256(large.read_bytes()) and len(subject["annotations"]["sha256States"]) == 2
+    audit(project, "m")
+    # The last stretch alone still gives the signed digest, except where that is the damaged one.
+    for place in (32 << 20, (16 << 20) - 1, 16 << 20):
+        with large.open("r+b") as file:
+            sound = os.pread(file.fileno(), 1, place)
+            os.pwrite(file.fileno(), b"x", place)
+            assert "a: 'files/a/o', of output 'o', was changed" in problems(project, "m")
+            os.pwrite(file.fileno(), sound, place)
