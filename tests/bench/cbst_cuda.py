@@ -12,7 +12,7 @@ from harness import ENGINE
 
 DYNG_MS = {"insert": 3.2, "unfill": 0.85, "erase": 0.10, "fill": 0.10}
 ROWS = 2_500_000
-ROUNDS = 9
+ROUNDS = 7
 # Rows erased and inserted, and rows unfilled and filled. dynG's batch of 50,000 is half deletions, half insertions.
 BATCHES = {"50,000 items each": (50_000, 50_000), "dynG's item counts": (25_000, 69_000)}
 

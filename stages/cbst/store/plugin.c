@@ -74,8 +74,8 @@ static bool check_allowed(Run *run, EngineCbstOpKind kind)
     const Tree *tree = run->tree;
     if (tree->broken)
         return run_stop(run, ENGINE_CBST_BROKEN, BROKEN_TREE);
-    if (tree->exited)
-        return run_stop(run, ENGINE_CBST_UNDEFINED, "the process would have ended at an earlier operation");
+    if (tree->ended)
+        return run_stop(run, ENGINE_CBST_UNDEFINED, "an earlier operation was undefined or ended the process");
     if (kind > ENGINE_CBST_COMPACT || (kind == ENGINE_CBST_REBUILD && !tree->policy.has_rebuild) ||
         (kind == ENGINE_CBST_COMPACT && !tree->policy.has_compact))
         return run_stop(run, ENGINE_CBST_UNSUPPORTED, "the policy lacks this operation");
@@ -93,7 +93,7 @@ static void apply(void *handle, const EngineCbstOp *op, EngineCbstResult *result
     if (device_take_error(run.device, &result->reason))
         result->status = ENGINE_CBST_BROKEN;
     tree->broken |= result->status == ENGINE_CBST_BROKEN;
-    tree->exited |= result->status == ENGINE_CBST_EXIT;
+    tree->ended |= result->status == ENGINE_CBST_EXIT || result->status == ENGINE_CBST_UNDEFINED;
 }
 
 static void read_scalars(void *handle, EngineCbstScalars *scalars)

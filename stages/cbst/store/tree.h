@@ -35,7 +35,7 @@ typedef struct {
     uint32_t batches;
     bool stale;   /* the subtree counts, after a failed insert */
     bool tangled; /* rows may share slots, so the order of a batch's items matters */
-    bool exited, broken;
+    bool ended, broken;
 } Tree;
 
 typedef struct {
