@@ -115,7 +115,7 @@ static void change_rows(Churn *churn, int count, EngineCbstOpKind kind)
 {
     const GArray *values = churn->twins->rows;
     int64_t rows = churn->twins->records->len;
-    g_autofree int32_t *owners = g_new(int32_t, values->len);
+    g_autofree int32_t *owners = g_new0(int32_t, values->len);
     g_autofree bool *drawn = g_new0(bool, values->len);
     g_autofree int32_t *draws = g_new0(int32_t, rows);
     for (int64_t rank = 0, at = 0; rank < rows; rank++)

@@ -193,6 +193,7 @@ static void check_store(const char *name, bool optional)
         print_message("%s: %s\n", name, error.text);
         assert_true(optional);
         skip();
+        return;
     }
     int statuses[ENGINE_CBST_BROKEN + 1] = { 0 }, failures = 0;
     for (size_t style = 0; style < G_N_ELEMENTS(styles); style++)
