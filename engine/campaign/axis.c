@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     Span values, intervals;
+    GArray *widths; /* double: of each interval */
 } Extent;
 
 static void span_hold(Span *span, double value)
@@ -30,7 +31,21 @@ static void span_hold(Span *span, double value)
 static Extent extent_new(Quantity quantity)
 {
     double start = quantity == QUANTITY_RATIO ? 0 : NAN;
-    return (Extent){ { start, start }, { NAN, NAN } };
+    return (Extent){ { start, start }, { NAN, NAN }, g_array_new(false, false, sizeof(double)) };
+}
+
+static void extent_hold_interval(Extent *extent, double low, double high)
+{
+    if (!(low > 0 && high > low))
+        return;
+    span_hold(&extent->intervals, low);
+    span_hold(&extent->intervals, high);
+    g_array_append_vals(extent->widths, &(double){ log(high / low) }, 1);
+}
+
+static int compare_widths(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static bool add_tick(Axis *axis, double value)
@@ -78,11 +93,15 @@ static void choose_ticks(Axis *axis)
         continue;
 }
 
-/* One wide interval must not squeeze all the others, so intervals may only treble the span of the values. */
+/* One wide interval must not squeeze all the others. So the axis reaches beyond the values by no more than their span,
+ * or than a middling interval is wide. Frees the extent. */
 static Axis axis_new(Quantity quantity, Extent extent)
 {
+    g_autoptr(GArray) widths = extent.widths;
+    g_array_sort(widths, compare_widths);
+    double middling = widths->len > 0 ? g_array_index(widths, double, widths->len / 2) : 0;
     Span span = isnan(extent.values.least) ? (Span){ 0, 0 } : extent.values;
-    double reach = fmax(span.most - span.least, LEAST_LOG_SPAN);
+    double reach = fmax(span.most - span.least, fmax(middling, LEAST_LOG_SPAN));
     span.least = fmax(fmin(span.least, extent.intervals.least), span.least - reach);
     span.most = fmin(fmax(span.most, extent.intervals.most), span.most + reach);
     double width = span.most - span.least, padding = fmax(width * PADDING, (LEAST_LOG_SPAN - width) / 2);
@@ -100,25 +119,26 @@ Axis axis_of_column(const Block *table, guint column)
         if (!mark)
             continue;
         span_hold(&extent.values, mark->value);
-        span_hold(mark->bin_count ? &extent.values : &extent.intervals, mark->low);
-        span_hold(mark->bin_count ? &extent.values : &extent.intervals, mark->high);
-        if (mark->floor > 0) {
-            span_hold(&extent.intervals, 1 + mark->floor);
-            span_hold(&extent.intervals, 1 / (1 + mark->floor));
+        if (mark->bin_count) {
+            span_hold(&extent.values, mark->low);
+            span_hold(&extent.values, mark->high);
+        } else {
+            extent_hold_interval(&extent, mark->low, mark->high);
+            extent_hold_interval(&extent, 1 / (1 + mark->floor), 1 + mark->floor);
         }
     }
     return axis_new(quantity, extent);
 }
 
-Axis axis_of_chart(const Chart *chart)
+Axis axis_of_chart(const Chart *chart, bool with_intervals)
 {
     Extent extent = extent_new(chart->quantity);
     for (guint i = 0; i < chart->lines->len; i++) {
         const Line *line = chart->lines->pdata[i];
         for (guint j = 0; j < line->points->len; j++) {
             span_hold(&extent.values, line_point(line, j)->value);
-            span_hold(&extent.intervals, line_point(line, j)->low);
-            span_hold(&extent.intervals, line_point(line, j)->high);
+            if (with_intervals)
+                extent_hold_interval(&extent, line_point(line, j)->low, line_point(line, j)->high);
         }
     }
     return axis_new(chart->quantity, extent);

@@ -15,7 +15,7 @@ typedef struct {
 } Axis;
 
 Axis axis_of_column(const Block *table, guint column);
-Axis axis_of_chart(const Chart *chart);
+Axis axis_of_chart(const Chart *chart, bool with_intervals);
 /* From 0 to 1; what lies beyond an end is at that end. */
 double axis_share(const Axis *axis, double value);
 ShortText axis_label(const Axis *axis, double value);

@@ -66,7 +66,7 @@ char *chart_as_text(const Chart *chart)
     if (count == 0)
         return g_strdup("");
     guint stride = MIN(COLUMNS / count, WIDEST_STRIDE);
-    Grid grid = { .axis = axis_of_chart(chart), chart->places->len - count, stride, count * stride };
+    Grid grid = { .axis = axis_of_chart(chart, false), chart->places->len - count, stride, count * stride };
     draw(&grid, chart);
     GString *page = g_string_new(NULL);
     for (int row = 0; row < ROWS; row++)

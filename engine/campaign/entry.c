@@ -17,6 +17,7 @@ void view_add_entry(View *view, const Entry *entry)
         { "subject", entry->subject }, { "baseline", entry->baseline }, { "metric", entry->metric },
         { "unit", entry->unit },       { "verdict", entry->verdict },   { "note", entry->note },
         { "name", entry->name },       { "wording", entry->wording },   { "evidence_class", entry->evidence_class },
+ { "log", entry->log },
     };
     const struct {
         const char *key;
@@ -34,4 +35,24 @@ void view_add_entry(View *view, const Entry *entry)
             json_add_number(row, numbers[i].key, numbers[i].value);
     if (entry->evidence_class)
         json_add_bool(row, "claim_eligible", entry->claim_eligible);
+}
+
+EntryEvidence entries_evidence(const View *view)
+{
+    EntryEvidence evidence = { 0 };
+    g_autoptr(GPtrArray) classes = g_ptr_array_new();
+    json_each (entry, view->entries) {
+        const char *class = json_text(entry, "evidence_class");
+        evidence.has_claims |= class && json_bool(entry, "claim_eligible");
+        evidence.lacks_claims |= class && !json_bool(entry, "claim_eligible");
+        if (class && !names_contain(classes, class))
+            g_ptr_array_add(classes, (char *)class);
+    }
+    evidence.classes = classes->len > 0 ? names_join(classes, ", ") : NULL;
+    return evidence;
+}
+
+void entry_evidence_clear(EntryEvidence *evidence)
+{
+    g_free(evidence->classes);
 }

@@ -23,6 +23,7 @@ typedef struct {
 
     const char *name;    /* for people */
     const char *wording; /* the result for people, marked if it is no claim */
+    const char *log;     /* the end of what a failed step printed */
     Tone tone;
     CaseResult result;
 } Entry;
@@ -34,6 +35,16 @@ typedef struct {
 Entry entry_new(const char *type, const char *step);
 /* Copies it into the view's "entries", as an object with the same members. */
 void view_add_entry(View *view, const Entry *entry);
+
+/* What a view's entries say of their evidence. */
+typedef struct {
+    char *classes; /* each once, joined by commas; NULL if there is none */
+    bool has_claims, lacks_claims;
+} EntryEvidence;
+
+EntryEvidence entries_evidence(const View *view);
+void entry_evidence_clear(EntryEvidence *evidence);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EntryEvidence, entry_evidence_clear)
 
 /* The columns of CSV, NULL-terminated. */
 extern const char *const entry_columns[];

@@ -45,7 +45,7 @@ const char *topic_title(Topic topic)
 {
     static const char *const titles[TOPIC_COUNT] = {
         [TOPIC_RATIOS] = "Ratios",
-        [TOPIC_TIMES] = "Times and their distributions",
+        [TOPIC_TIMES] = "Distributions",
         [TOPIC_GROWTH] = "Growth across tiers",
         [TOPIC_MISMATCHES] = "Mismatches and refusals",
         [TOPIC_RESULTS] = "Other results",

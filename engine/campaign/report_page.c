@@ -20,27 +20,7 @@ static bool was_judged(const Registry *registry, const Json *steps)
     return false;
 }
 
-/* What the entries say of their evidence. */
-typedef struct {
-    GPtrArray *classes;
-    bool has_claims, lacks_claims;
-} Evidence;
-
-static Evidence gather_evidence(const View *view, GPtrArray *classes)
-{
-    Evidence evidence = { classes };
-    json_each (entry, view->entries) {
-        const char *class = json_text(entry, "evidence_class");
-        if (!class)
-            continue;
-        *(json_bool(entry, "claim_eligible") ? &evidence.has_claims : &evidence.lacks_claims) = true;
-        if (!names_contain(classes, class))
-            g_ptr_array_add(classes, (char *)class);
-    }
-    return evidence;
-}
-
-static void add_banner(View *view, const Json *record, bool judged, Evidence evidence)
+static void add_banner(View *view, const Json *record, bool judged, EntryEvidence evidence)
 {
     const char *status = json_text(record, "status");
     if (!text_is(status, "ok")) {
@@ -58,11 +38,10 @@ static void add_banner(View *view, const Json *record, bool judged, Evidence evi
     view_banner(view, evidence.lacks_claims ? TONE_WARNING : TONE_GOOD, text);
 }
 
-static void add_evidence_tile(Block *tiles, Evidence evidence)
+static void add_evidence_tile(Block *tiles, EntryEvidence evidence)
 {
-    g_autofree char *classes = names_join(evidence.classes, ", ");
-    if (evidence.classes->len > 0)
-        tiles_add(tiles, "Evidence class", classes, evidence.lacks_claims ? TONE_WARNING : TONE_NONE,
+    if (evidence.classes)
+        tiles_add(tiles, "Evidence class", evidence.classes, evidence.lacks_claims ? TONE_WARNING : TONE_NONE,
                   !evidence.lacks_claims ? "verdicts are claims"
                   : evidence.has_claims  ? "some verdicts are no claim"
                                          : "verdicts are no claim");
@@ -74,7 +53,7 @@ static bool is_ratio(const Json *entry)
 }
 
 /* Returns how many there are. */
-static int64_t add_ratio_tile(Block *tiles, const View *view, Evidence evidence)
+static int64_t add_ratio_tile(Block *tiles, const View *view, EntryEvidence evidence)
 {
     g_autoptr(Json) counts = cJSON_CreateObject();
     int64_t ratios = 0;
@@ -114,8 +93,7 @@ static void add_worse_ratios(View *view)
 static void add_verdict(View *view, const Registry *registry, const Json *record)
 {
     const Json *steps = json_get(record, "steps");
-    g_autoptr(GPtrArray) classes = g_ptr_array_new();
-    Evidence evidence = gather_evidence(view, classes);
+    g_auto(EntryEvidence) evidence = entries_evidence(view);
     StepGroup all = step_group_of_all(steps);
     g_autofree char *states = step_group_describe(&all);
     view_begin(view, TOPIC_VERDICT);
@@ -164,7 +142,7 @@ View *report_page(const Registry *registry, const Campaign *campaign, const Sign
     report_add_step_table(view, steps);
     report_add_published(view, steps);
     report_add_provenance(view, campaign, signature);
-    report_add_step_entries(view, steps);
+    report_add_step_entries(view, campaign);
     add_status_entry(view, record);
     return g_steal_pointer(&view);
 }

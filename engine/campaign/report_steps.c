@@ -1,9 +1,11 @@
 #include "engine/campaign/report_steps.h"
 
+#include "engine/base/files.h"
 #include "engine/campaign/entry.h"
 
 enum {
     MAX_NODES = 60,
+    LOG_LINES = 30,
 };
 
 static const char *const states[STATE_COUNT] = { "ran", "cached", "failed", "skipped" };
@@ -11,8 +13,10 @@ static const char *const states[STATE_COUNT] = { "ran", "cached", "failed", "ski
 static void tally(StepGroup *group, const Json *step)
 {
     const char *state = json_text(step, "state");
-    for (StepState i = 0; i < STATE_COUNT; i++)
+    for (StepState i = 0; i < STATE_COUNT; i++) {
         group->states[i] += text_is(state, states[i]);
+        group->passed[i] += text_is(state, states[i]) && !json_bool(step, "mismatched") && !json_bool(step, "refused");
+    }
     group->instances++;
     group->mismatched += json_bool(step, "mismatched");
     group->refused += json_bool(step, "refused");
@@ -49,8 +53,8 @@ char *step_group_describe(const StepGroup *group)
     append_count(text, group->states[STATE_FAILED], states[STATE_FAILED]);
     append_count(text, group->mismatched, "mismatched");
     append_count(text, group->refused, "refused");
-    append_count(text, group->states[STATE_RAN], states[STATE_RAN]);
-    append_count(text, group->states[STATE_CACHED], states[STATE_CACHED]);
+    append_count(text, group->passed[STATE_RAN], states[STATE_RAN]);
+    append_count(text, group->passed[STATE_CACHED], states[STATE_CACHED]);
     append_count(text, group->states[STATE_SKIPPED], states[STATE_SKIPPED]);
     return g_string_free(text, false);
 }
@@ -137,13 +141,22 @@ void report_add_step_graph(View *view, const Json *steps)
         view_add(view, BLOCK_GRAPH, "steps")->nodes = g_steal_pointer(&nodes);
 }
 
-void report_add_step_entries(View *view, const Json *steps)
+static char *read_log(const Campaign *campaign, const Json *step)
 {
-    json_each (step, steps) {
+    const Json *log = json_get(step, "log");
+    g_autofree char *path = json_has(log, "path") ? campaign_file(campaign, log, NULL) : NULL;
+    return path ? file_tail(path, LOG_LINES) : NULL;
+}
+
+void report_add_step_entries(View *view, const Campaign *campaign)
+{
+    json_each (step, json_get(campaign->record, "steps")) {
+        g_autofree char *log = read_log(campaign, step);
         StepGroup one = { 0 };
         tally(&one, step);
         Entry entry = entry_new(ENTRY_STEP, json_text(step, "id"));
         entry.name = entry.step;
+        entry.log = log;
         entry.metric = "wall";
         entry.unit = "ns";
         entry.value = one.states[STATE_CACHED] || one.states[STATE_SKIPPED] ? NAN : (double)one.wall_ns;

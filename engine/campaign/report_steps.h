@@ -1,6 +1,7 @@
 /* The steps of a record, each with all its instances as one: as a table, a graph and entries. */
 #pragma once
 
+#include "engine/campaign/campaign.h"
 #include "engine/campaign/view.h"
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef enum {
 typedef struct {
     const Json *first, *end; /* `end` follows the last instance */
     int64_t states[STATE_COUNT];
+    int64_t passed[STATE_COUNT]; /* the same without those that mismatched or refused */
     int64_t instances, mismatched, refused, pinned, outdated, wall_ns;
 } StepGroup;
 
@@ -29,4 +31,4 @@ char *step_group_describe(const StepGroup *group);
 
 void report_add_step_table(View *view, const Json *steps);
 void report_add_step_graph(View *view, const Json *steps);
-void report_add_step_entries(View *view, const Json *steps);
+void report_add_step_entries(View *view, const Campaign *campaign);

@@ -68,12 +68,12 @@ static void add_places(const Canvas *canvas)
 {
     const Chart *chart = canvas->chart;
     guint count = chart->places->len;
-    bool names_all = chart->small || count <= PLACES_NAMED;
+    bool names_all = chart->small || count < PLACES_NAMED;
     for (guint i = 0; i < count; i++) {
         if (!names_all && i != 0 && i != count / 2 && i != count - 1)
             continue;
         g_autofree char *name = render_clipped(chart->places->pdata[i], PLACE_LETTERS);
-        const char *anchor = names_all || i == count / 2 ? "middle" : i == 0 ? "start" : "end";
+        const char *anchor = names_all ? "middle" : i == count / 2 ? "middle spare" : i == 0 ? "start" : "end";
         add_line(canvas, "one", x_percent(canvas, i), canvas->bottom_px, x_percent(canvas, i), canvas->bottom_px + 4);
         add_text(canvas, anchor, x_percent(canvas, i),
                  canvas->bottom_px + LABEL_ROW_PX * (int)(1 + i % label_rows(chart)), name);
@@ -106,7 +106,7 @@ static void add_point(const Canvas *canvas, const Point *point)
         add_line(canvas, "whisker", x, y_px(canvas, point->low), x, y_px(canvas, point->high));
     g_string_append_printf(canvas->page, "<circle class=\"%s\" cx=\"%.2f%%\" cy=\"%.1f\" r=\"%s\"/></g>",
                            point->hollow ? "dot hollow" : "dot", x, y_px(canvas, point->value),
-                           canvas->chart->places->len > CROWD ? "1.2" : "2.8");
+                           point->tone ? "4.5" : canvas->chart->places->len > CROWD ? "1.2" : "2.8");
 }
 
 static void add_series(const Canvas *canvas, const Line *line, guint number)
@@ -138,7 +138,7 @@ static void add_caption(GString *page, const Chart *chart)
 void svg_chart(GString *page, const Chart *chart)
 {
     int top_px = chart->small ? SMALL_TOP_PX : TOP_PX;
-    Canvas canvas = { page, chart, axis_of_chart(chart), top_px, top_px + (chart->small ? SMALL_PLOT_PX : PLOT_PX) };
+    Canvas canvas = { page, chart, axis_of_chart(chart, true), top_px, top_px + (chart->small ? SMALL_PLOT_PX : PLOT_PX) };
     g_string_append(page, "<figure class=\"chart\">");
     add_caption(page, chart);
     g_string_append_printf(page, "<div><svg height=\"%d\" role=\"img\" aria-label=\"",

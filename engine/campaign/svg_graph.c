@@ -167,7 +167,7 @@ void svg_graph(GString *page, const GPtrArray *nodes)
     guint height = layout.layer_count * LAYER_PX - LAYER_PX + BOX_HEIGHT_PX + 2 * MARGIN_PX;
     g_string_append_printf(page,
                            "<div class=\"graph\"><svg role=\"img\" aria-label=\"The graph of steps\" viewBox=\"%.0f %d "
-                           "%.0f %u\" style=\"max-width:%.0fpx;min-width:%.0fpx\"><path d=\"",
+                           "%.0f %u\" style=\"width:%.0fpx;max-width:100%%;min-width:%.0fpx\"><path d=\"",
                            -layout.width / 2, -MARGIN_PX, layout.width, height, layout.width, layout.width * 0.7);
     for (guint node = 0; node < nodes->len; node++)
         add_edges(page, &layout, node);

@@ -2,7 +2,10 @@
 #include "engine/campaign/svg.h"
 
 enum {
-    OPEN_HEADINGS = 6, /* in a topic; the parts after them start folded */
+    /* A topic's later parts start folded, and many of them as one. */
+    OPEN_HEADINGS = 8,
+    OPEN_ROWS = 40,
+    LISTED_HEADINGS = 24,
     DIGEST_LIKE_LETTERS = 16,
     LONG_LETTERS = 32, /* a longer cell may wrap */
 };
@@ -20,13 +23,16 @@ static const char *cell_class(const Column *column, const char *text)
         return column->type == COLUMN_PLOT ? "plot" : "number";
     if (strspn(text, "0123456789abcdef") >= DIGEST_LIKE_LETTERS)
         return "long digest";
-    return strlen(text) > LONG_LETTERS ? "long" : "text";
+    return g_utf8_strlen(text, (gssize)strlen(text)) > LONG_LETTERS ? "long" : "text";
 }
 
 static void add_cell(GString *page, const Column *column, const Cell *cell, const Axis *axis, bool labelled)
 {
+    /* Spaces that align figures in a terminal would only make them ragged here. */
+    const char *unpadded = cell->text + strspn(cell->text, " ");
+    const char *text = g_ascii_isalpha(*unpadded) ? cell->text : unpadded;
     g_string_append_printf(page, "<td class=\"%s\"", cell_class(column, cell->text));
-    if (labelled && column->type == COLUMN_NUMBER) {
+    if (labelled && *column->title && *text && column->type != COLUMN_PLOT) {
         render_markup(g_string_append(page, " data-title=\""), column->title);
         g_string_append_c(page, '"');
     }
@@ -34,9 +40,9 @@ static void add_cell(GString *page, const Column *column, const Cell *cell, cons
     if (cell->mark)
         svg_mark(page, axis, cell->mark);
     else if (cell->tone && *cell->text)
-        add_element(page, "span", format_short("tag %s", tone_class(cell->tone)).text, cell->text);
+        add_element(page, "span", format_short("tag %s", tone_class(cell->tone)).text, text);
     else
-        render_markup(page, cell->text);
+        render_markup(page, text);
     g_string_append(page, "</td>");
 }
 
@@ -58,25 +64,21 @@ static void add_table(GString *page, const Block *table)
 {
     g_autoptr(GArray) shown = table_shown_columns(table, MEDIUM_DRAWN_PAGE);
     g_autofree Axis *axes = g_new0(Axis, shown->len);
-    bool titled = false, plotted = false;
+    bool titled = false;
     for (guint i = 0; i < shown->len; i++) {
         guint column = g_array_index(shown, guint, i);
-        titled |= *table_column(table, column)->title != '\0';
-        plotted |= table_column(table, column)->type == COLUMN_PLOT;
+        titled |= *table_column(table, column)->title || table_column(table, column)->type == COLUMN_PLOT;
         if (table_column(table, column)->type == COLUMN_PLOT)
             axes[i] = axis_of_column(table, column);
     }
-    g_string_append_printf(page, "<div class=\"sheet\"><table class=\"%s\">",
-                           plotted  ? "plotted"
-                           : titled ? "titled"
-                                    : "facts");
-    if (titled || plotted)
+    g_string_append_printf(page, "<div class=\"sheet\"><table%s>", titled ? "" : " class=\"facts\"");
+    if (titled)
         add_titles(page, table, shown, axes);
     for (guint row = 0; row < table_rows(table); row++) {
         g_string_append(page, "<tr>");
         for (guint i = 0; i < shown->len; i++) {
             guint column = g_array_index(shown, guint, i);
-            add_cell(page, table_column(table, column), table_at(table, row, column), &axes[i], plotted);
+            add_cell(page, table_column(table, column), table_at(table, row, column), &axes[i], i > 0);
         }
         g_string_append(page, "</tr>\n");
     }
@@ -138,24 +140,58 @@ static guint add_part(GString *page, const GPtrArray *blocks, guint first)
     }
 }
 
+static int64_t count_headings(const GPtrArray *blocks)
+{
+    int64_t count = 0;
+    for (guint i = 0; i < blocks->len; i++) {
+        const Block *heading = ((const Block *)blocks->pdata[i])->heading;
+        count += heading && (i == 0 || heading != ((const Block *)blocks->pdata[i - 1])->heading);
+    }
+    return count;
+}
+
+static guint count_rows(const GPtrArray *blocks, guint first, guint end)
+{
+    guint rows = 0;
+    for (guint i = first; i < end; i++)
+        rows += ((const Block *)blocks->pdata[i])->cells ? table_rows(blocks->pdata[i]) : 0;
+    return rows;
+}
+
 static void add_topic(GString *page, const GPtrArray *blocks, Topic topic)
 {
-    g_string_append_printf(page, "<section class=\"topic%d\">\n", topic);
+    g_string_append_printf(page, "<section id=\"part%d\">\n", topic);
     if (topic_title(topic))
         add_element(page, "h2", NULL, topic_title(topic));
-    int headings = 0;
-    for (guint next = 0; next < blocks->len;) {
+    int64_t headings = 0, unlisted = count_headings(blocks) - LISTED_HEADINGS;
+    for (guint next = 0, rows = 0; next < blocks->len;) {
         const Block *heading = ((const Block *)blocks->pdata[next])->heading;
         headings += heading != NULL;
-        bool folded = heading && (topic == TOPIC_METRICS || headings > OPEN_HEADINGS);
+        bool is_long = headings > OPEN_HEADINGS || (topic == TOPIC_TIMES && headings > 1 && rows > OPEN_ROWS);
+        bool folded = heading && (topic == TOPIC_METRICS || is_long);
+        if (heading && headings == LISTED_HEADINGS + 1)
+            g_string_append_printf(page, "<details><summary>%s more</summary>\n", format_count(unlisted).text);
         if (folded)
             add_element(g_string_append(page, "<details>"), "summary", NULL, heading->text);
         else if (heading)
             add_element(page, topic_title(topic) ? "h3" : "h2", NULL, heading->text);
-        next = add_part(page, blocks, next);
+        guint first = next;
+        next = add_part(page, blocks, first);
+        rows += count_rows(blocks, first, next);
         g_string_append(page, folded ? "</details>\n" : "");
     }
-    g_string_append(page, "</section>\n");
+    g_string_append(page, unlisted > 0 ? "</details></section>\n" : "</section>\n");
+}
+
+static void add_contents(GString *page, const View *view)
+{
+    g_string_append(page, "<nav>");
+    for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
+        g_autoptr(GPtrArray) blocks = topic_blocks(view, topic);
+        if (topic_title(topic) && blocks->len > 0)
+            g_string_append_printf(page, "<a href=\"#part%d\">%s</a>", topic, topic_title(topic));
+    }
+    g_string_append(page, "</nav>");
 }
 
 char *view_as_html(const View *view)
@@ -169,6 +205,7 @@ char *view_as_html(const View *view)
     add_element(page, "h1", NULL, view->title);
     if (view->subtitle)
         add_element(page, "p", "muted", view->subtitle);
+    add_contents(page, view);
     g_string_append(page, "</header>\n");
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
         g_autoptr(GPtrArray) blocks = topic_blocks(view, topic);

@@ -52,25 +52,19 @@ static void add_case(GString *page, const char *suite, const Json *entry)
     if (result != CASE_PASSED)
         add_attribute(page, "message", json_text(entry, "wording"));
     add_lines(g_string_append_c(page, '>'), json_text(entry, "wording"));
+    if (json_has(entry, "log"))
+        add_lines(g_string_append(page, "\n\n"), json_text(entry, "log"));
     g_string_append_printf(page, "</%s></testcase>\n", elements[result]);
 }
 
 static void add_properties(GString *page, const View *view)
 {
-    g_autoptr(GPtrArray) classes = g_ptr_array_new();
-    bool eligible = true;
-    json_each (entry, view->entries) {
-        const char *class = json_text(entry, "evidence_class");
-        eligible &= !class || json_bool(entry, "claim_eligible");
-        if (class && !names_contain(classes, class))
-            g_ptr_array_add(classes, (char *)class);
-    }
-    if (classes->len == 0)
+    g_auto(EntryEvidence) evidence = entries_evidence(view);
+    if (!evidence.classes)
         return;
-    g_autofree char *list = names_join(classes, " ");
-    add_attribute(g_string_append(page, "    <properties><property name=\"evidence_class\""), "value", list);
+    add_attribute(g_string_append(page, "    <properties><property name=\"evidence_class\""), "value", evidence.classes);
     g_string_append_printf(page, "/><property name=\"claim_eligible\" value=\"%s\"/></properties>\n",
-                           eligible ? "true" : "false");
+                           evidence.lacks_claims ? "false" : "true");
 }
 
 char *view_as_junit(const View *view)

@@ -106,7 +106,7 @@ static void add_overview(View *view, const GArray *trends)
         table_cell(table, (trend->is_ratio ? wording_ratio(trend->newest)
                                            : wording_figure(value_of(trend, trend->newest), "ns"))
                               .text);
-        table_cell(table, spark);
+        table_toned_cell(table, spark, TONE_MUTED);
         table_toned_cell(table, describe_suspects(trend).text, json_first(trend->suspects) ? TONE_WARNING : TONE_NONE);
     }
 }
