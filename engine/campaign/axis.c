@@ -8,7 +8,7 @@
 #define LEAST_VALUE 1e-30
 #define MOST_VALUE 1e30
 /* An axis narrower than this factor gets evenly spaced ticks. */
-#define NARROW 4
+#define NARROW 6
 
 /* Logarithms. */
 typedef struct {
@@ -153,6 +153,8 @@ ShortText axis_label(const Axis *axis, double value)
 {
     if (axis->quantity == QUANTITY_RATIO)
         return format_short("%.4gx", value);
+    if (value < 1)
+        return format_short("%.3g ns", value);
     ShortText full = format_duration(value);
     char *unit = NULL;
     double number = g_ascii_strtod(full.text, &unit);

@@ -1,5 +1,6 @@
 #include "engine/campaign/difference_files.h"
 
+#include "engine/base/text.h"
 #include "engine/store/objects.h"
 
 static Json *list_if_sound(const char *path, const Digest *expected)
@@ -22,11 +23,10 @@ static Json *list_if_sound(const char *path, const Digest *expected)
 
 Json *difference_list_folder(const Campaign *campaign, const Json *described, const char *const *works)
 {
-    Artifact artifact = { .folder = json_bool(described, "folder") ||
-                                    g_strcmp0(json_text(described, "type"), "folder") == 0 };
+    Artifact artifact = { .folder = json_bool(described, "folder") || text_is(json_text(described, "type"), "folder") };
     if (!artifact.folder || !json_digest(described, "sha256", &artifact.digest))
         return NULL;
-    g_autofree char *kept = json_has(described, "path") ? campaign_file(campaign, described, NULL) : NULL;
+    g_autofree char *kept = campaign_copy(campaign, &artifact, json_text(described, "path"), NULL);
     Json *listing = list_if_sound(kept, &artifact.digest);
     for (const char *const *work = works; !listing && work && *work; work++) {
         g_autofree char *stored = object_path(*work, &artifact);

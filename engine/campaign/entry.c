@@ -17,7 +17,7 @@ void view_add_entry(View *view, const Entry *entry)
         { "subject", entry->subject }, { "baseline", entry->baseline }, { "metric", entry->metric },
         { "unit", entry->unit },       { "verdict", entry->verdict },   { "note", entry->note },
         { "name", entry->name },       { "wording", entry->wording },   { "evidence_class", entry->evidence_class },
- { "log", entry->log },
+        { "log", entry->log },
     };
     const struct {
         const char *key;

@@ -8,8 +8,5 @@
 const Kind *kept_kind(const Registry *registry, const Json *step);
 /* Whether the campaign has a copy of each output that the kind keeps. */
 bool kept_is_whole(const Kind *kind, const Json *step);
-/* Whether an output that has a "path" is absent and no JSON, as raw rows are in a checkout of published results. */
-bool kept_was_left_behind(const Campaign *campaign, const Json *output);
-/* The paths of those copies by name, each checked against its digest unless it was left behind. The step must be
- * whole. */
+/* The paths of those copies by name, each checked against its digest. The step must be whole. */
 Json *kept_files(const Campaign *campaign, const Kind *kind, const Json *step, GError **error);

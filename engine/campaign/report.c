@@ -109,7 +109,7 @@ static bool add_documents(const Campaign *campaign, Json *step, GError **error)
     g_autoptr(Json) documents = cJSON_CreateObject();
     json_each (output, json_get(step, "outputs")) {
         const char *kept = json_text(output, "path");
-        if (!kept || !g_str_has_prefix(kept, "steps/") || kept_was_left_behind(campaign, output))
+        if (!kept || !g_str_has_prefix(kept, "steps/"))
             continue;
         g_autofree char *path = campaign_file(campaign, output, error);
         if (path && !g_str_has_suffix(kept, ".json"))

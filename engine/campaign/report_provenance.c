@@ -1,7 +1,5 @@
 #include "engine/campaign/report_provenance.h"
 
-#include "engine/campaign/kept.h"
-
 enum {
     MAX_ORIGINS = 40,
 };
@@ -20,15 +18,6 @@ static void add_fact(Block *table, const char *label, const char *value)
     table_cell(table, value);
 }
 
-static int64_t count_left_behind(const Campaign *campaign)
-{
-    int64_t count = 0;
-    json_each (step, json_get(campaign->record, "steps"))
-        json_each (output, json_get(step, "outputs"))
-            count += json_has(output, "path") && kept_was_left_behind(campaign, output);
-    return count;
-}
-
 static void add_facts(View *view, const Campaign *campaign, const Signature *signature)
 {
     const Json *record = campaign->record;
@@ -45,10 +34,6 @@ static void add_facts(View *view, const Campaign *campaign, const Signature *sig
     add_fact(table, "engine", json_text(record, "engine"));
     for (guint i = 0; i < view->hosts->len; i++)
         add_fact(table, "host", view->hosts->pdata[i]);
-    int64_t absent = count_left_behind(campaign);
-    if (absent > 0)
-        view_paragraph(view, "This copy of the campaign lacks %s, such as raw rows.",
-                       format_plural(absent, "file").text);
 }
 
 /* Each is listed once, with the first step that used it. */

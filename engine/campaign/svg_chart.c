@@ -106,7 +106,9 @@ static void add_point(const Canvas *canvas, const Point *point)
         add_line(canvas, "whisker", x, y_px(canvas, point->low), x, y_px(canvas, point->high));
     g_string_append_printf(canvas->page, "<circle class=\"%s\" cx=\"%.2f%%\" cy=\"%.1f\" r=\"%s\"/></g>",
                            point->hollow ? "dot hollow" : "dot", x, y_px(canvas, point->value),
-                           point->tone ? "4.5" : canvas->chart->places->len > CROWD ? "1.2" : "2.8");
+                           point->tone                          ? "4.5"
+                           : canvas->chart->places->len > CROWD ? "1.2"
+                                                                : "2.8");
 }
 
 static void add_series(const Canvas *canvas, const Line *line, guint number)
@@ -138,7 +140,8 @@ static void add_caption(GString *page, const Chart *chart)
 void svg_chart(GString *page, const Chart *chart)
 {
     int top_px = chart->small ? SMALL_TOP_PX : TOP_PX;
-    Canvas canvas = { page, chart, axis_of_chart(chart, true), top_px, top_px + (chart->small ? SMALL_PLOT_PX : PLOT_PX) };
+    Canvas canvas = { page, chart, axis_of_chart(chart, true), top_px,
+                      top_px + (chart->small ? SMALL_PLOT_PX : PLOT_PX) };
     g_string_append(page, "<figure class=\"chart\">");
     add_caption(page, chart);
     g_string_append_printf(page, "<div><svg height=\"%d\" role=\"img\" aria-label=\"",

@@ -62,7 +62,8 @@ static void add_properties(GString *page, const View *view)
     g_auto(EntryEvidence) evidence = entries_evidence(view);
     if (!evidence.classes)
         return;
-    add_attribute(g_string_append(page, "    <properties><property name=\"evidence_class\""), "value", evidence.classes);
+    add_attribute(g_string_append(page, "    <properties><property name=\"evidence_class\""), "value",
+                  evidence.classes);
     g_string_append_printf(page, "/><property name=\"claim_eligible\" value=\"%s\"/></properties>\n",
                            evidence.lacks_claims ? "false" : "true");
 }

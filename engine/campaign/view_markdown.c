@@ -100,11 +100,12 @@ static bool add_table(GString *page, const Block *table, size_t limit)
     return true;
 }
 
+/* Their own bullet keeps them apart from a list that follows. */
 static void add_tiles(GString *page, const Block *tiles)
 {
     for (guint row = 0; row < table_rows(tiles); row++) {
         const char *remark = table_at(tiles, row, 2)->text;
-        add_text(g_string_append(page, "- "), table_at(tiles, row, 0)->text, true);
+        add_text(g_string_append(page, "* "), table_at(tiles, row, 0)->text, true);
         add_text(g_string_append(page, ": **"), table_at(tiles, row, 1)->text, false);
         add_text(g_string_append(page, *remark ? "** (" : "**"), remark, false);
         g_string_append(page, *remark ? ")\n" : "\n");

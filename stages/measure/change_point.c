@@ -16,25 +16,41 @@ ChangeTest change_test(const double *log_ratios, size_t end)
     return test;
 }
 
-static double clarity(const ChangeTest *test)
+/* A window that starts a night off the step can have as many pairs in order, but starts with a smaller jump. */
+static double jump_at(const double *log_ratios, const ChangeTest *test)
 {
-    return fabs(2 * test->larger - PAIRS);
+    return (log_ratios[test->first] - log_ratios[test->first - 1]) * copysign(1, test->shift);
+}
+
+static bool is_clearer(const double *log_ratios, const ChangeTest *test, const ChangeTest *other)
+{
+    double more_in_order = (test->larger - other->larger) * copysign(1, test->shift);
+    return more_in_order > 0 || (more_in_order == 0 && jump_at(log_ratios, test) > jump_at(log_ratios, other));
+}
+
+/* While the values from before a step are among the earlier ones, chance can raise it again. */
+static bool is_echo(const double *log_ratios, const ChangeTest *test, const ChangeTest *last)
+{
+    Values since = { log_ratios + last->first, test->first - last->first };
+    double further = stats_median((Values){ log_ratios + test->first, CHANGE_RECENT }) - stats_median(since);
+    return since.count < CHANGE_BEFORE && fabs(further) <= log1p(STATS_RESOLUTION);
 }
 
 GArray *change_points(Values log_ratios)
 {
     GArray *suspects = g_array_new(false, false, sizeof(ChangeTest));
-    size_t last_raised = 0;
     for (size_t end = CHANGE_WINDOW; end <= log_ratios.count; end++) {
         ChangeTest test = change_test(log_ratios.values, end);
-        ChangeTest *last = suspects->len > 0 ? &g_array_index(suspects, ChangeTest, suspects->len - 1) : NULL;
         if (!test.suspect)
             continue;
-        if (!last || end >= last_raised + CHANGE_RECENT || (test.shift > 0) != (last->shift > 0))
+        ChangeTest *last = suspects->len > 0 ? &g_array_index(suspects, ChangeTest, suspects->len - 1) : NULL;
+        bool same_way = last && (test.shift > 0) == (last->shift > 0);
+        if (same_way && test.first < last->first + CHANGE_RECENT) {
+            if (is_clearer(log_ratios.values, &test, last))
+                *last = test;
+        } else if (!same_way || !is_echo(log_ratios.values, &test, last)) {
             g_array_append_val(suspects, test);
-        else if (clarity(&test) > clarity(last))
-            *last = test;
-        last_raised = end;
+        }
     }
     return suspects;
 }

@@ -10,12 +10,9 @@ static bool add_rehearsal_files(const Campaign *campaign, const Json *step, Json
 {
     g_autofree char *prefix = g_strconcat(stage_calibrate.name, ".", NULL);
     json_each (origin, json_get(step, "from")) {
-        const char *dot = strrchr(origin->valuestring, '.');
-        if (!dot || !g_str_has_prefix(origin->string, prefix))
+        if (!g_str_has_prefix(origin->string, prefix))
             continue;
-        g_autofree char *id = g_strndup(origin->valuestring, (size_t)(dot - origin->valuestring));
-        const Json *rehearsal = json_find(json_get(campaign->record, "steps"), "id", id);
-        const Json *output = json_get(json_get(rehearsal, "outputs"), dot + 1);
+        const Json *output = campaign_find_output(campaign, origin->valuestring, NULL, NULL);
         if (!json_has(output, "path"))
             return fail(error, "the campaign does not keep '%s'", origin->valuestring);
         g_autofree char *path = campaign_file(campaign, output, error);
@@ -26,22 +23,25 @@ static bool add_rehearsal_files(const Campaign *campaign, const Json *step, Json
     return true;
 }
 
-static bool recompute(const Campaign *campaign, const Kind *kind, const Json *step, GError **error)
+static bool recompute(const Campaign *campaign, const Kind *kind, const Json *step, Json *files, GError **error)
 {
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Json) files = kept_files(campaign, kind, step, error);
     Findings findings = { refusals };
-    bool follows =
-        files && add_rehearsal_files(campaign, step, files, error) &&
-        kind->recheck(&(Finished){ json_text(step, "id"), kind, json_get(step, "axes"), files }, &findings, error);
+    const Finished finished = { json_text(step, "id"), kind, json_get(step, "axes"), files };
+    bool follows = add_rehearsal_files(campaign, step, files, error) && kind->recheck(&finished, &findings, error);
     cJSON_Delete(findings.summary);
-    return follows || fail_prefix(error, "no trusted key signed it (see --trust), and it does not recompute");
+    return follows;
 }
 
+/* A trusted signature vouches for the summary, which spares reading a year of rows. */
 static Json *read_summary(const Campaign *campaign, const Kind *kind, const Json *step, bool trusted, GError **error)
 {
+    if (json_bool(step, "mismatched")) {
+        fail(error, "%s", json_has(step, "message") ? json_text(step, "message") : "it mismatched");
+        return NULL;
+    }
     g_autoptr(Json) files = kept_files(campaign, kind, step, error);
-    if (!files || (!trusted && !recompute(campaign, kind, step, error)))
+    if (!files || (!trusted && !recompute(campaign, kind, step, files, error)))
         return NULL;
     return document_read(&summary_document, json_text(files, "summary"), error);
 }
@@ -53,9 +53,7 @@ static Json *read_summaries(const Registry *registry, const Campaign *campaign, 
         const Kind *kind = kept_kind(registry, step);
         if (!kind || kind->stage != &stage_time || !kept_is_whole(kind, step))
             continue;
-        Json *summary = json_bool(step, "mismatched") ? NULL : read_summary(campaign, kind, step, trusted, error);
-        if (json_bool(step, "mismatched"))
-            fail(error, "%s", json_has(step, "message") ? json_text(step, "message") : "it mismatched");
+        Json *summary = read_summary(campaign, kind, step, trusted, error);
         if (!summary) {
             fail_prefix(error, "step '%s'", json_text(step, "id"));
             return NULL;
