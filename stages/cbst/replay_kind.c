@@ -7,6 +7,7 @@
 #include "stages/cbst/replay/field_set.h"
 #include "stages/cbst/replay/plugin.h"
 #include "stages/cbst/report.h"
+#include "stages/cbst/shrink/shrink.h"
 #include "stages/cbst/trace_files.h"
 #include "stages/stages.h"
 
@@ -21,6 +22,8 @@ static const Field replay_fields[] = {
       "the model only.",
       .fallback = "auto", .choices = (const char *const[]){ "auto", "all", "touched", NULL } },
     { "call_timeout", FIELD_DURATION, "How long one call of the store may take.", .fallback = "30s", .min = 1e6 },
+    { "shrink", FIELD_DURATION, "How long to spend on making divergences small; 0s for not at all.",
+      .fallback = "30s" },
     { 0 },
 };
 
@@ -99,6 +102,9 @@ Json *replay_cbst_run(const ReplayRequest *request, GError **error)
         fail(error, "%s has changed since the run began", library);
         return NULL;
     }
+    shrink_divergences(&settings, (const ReplayTrace *)request->traces->data, traces,
+                       (ShrinkTarget){ request->shrunk_folder, request->step ? "shrunk" : request->shrunk_folder,
+                                       json_int(fields, "shrink") });
     return cbst_report_new((ReportHead){ json_text(used, "store"), json_text(used, "store_sha256"),
                                          json_text(settings.rules.fields, "name"), settings.rules.touched_only },
                            g_steal_pointer(&traces));
@@ -129,10 +135,12 @@ static bool run_replay(Step *step, GError **error)
     if (plugin && json_has(step_fields(step), "store"))
         return fail_usage(error, "give either the field 'store' or the input 'plugin'");
     g_autoptr(GArray) traces = trace_files_new();
-    if (!find_traces(step, traces, error))
+    const char *shrunk = step_output(step, "shrunk");
+    if (!find_traces(step, traces, error) || !shrink_make_output(shrunk, error))
         return false;
     g_autoptr(Json) report = replay_cbst_run(
-        &(ReplayRequest){ step_fields(step), step_resolved(step), plugin, traces, step_threads(step), step }, error);
+        &(ReplayRequest){ step_fields(step), step_resolved(step), plugin, traces, step_threads(step), step, shrunk },
+        error);
     g_autofree char *complaint = report ? cbst_report_complaint(report) : NULL;
     if (complaint)
         step_mismatch(step, complaint);
@@ -151,6 +159,7 @@ const Kind kind_replay_cbst = {
                               { 0 } },
     .outputs = (const Port[]){ { "report", "The counters, mismatches and trees of each trace.", .file = "report.json",
                                  .kept = true },
+                               { "shrunk", "A small trace for each that diverged.", .file = "shrunk", .kept = true },
                                { 0 } },
     .takes_any_input = true,
     .uses_all_cores = true,

@@ -16,8 +16,8 @@ typedef struct {
     const GArray *traces;
     int jobs;
     Step *step; /* NULL for the verb */
+    const char *shrunk_folder;
 } ReplayRequest;
 
-/* Returns the report. The kind and the verb both come here, so this is where to do more with a failed trace: call
- * replay_supervise again with the same settings, and add to its item of `traces` (report.c has the fields). */
+/* Returns the report. The kind and the verb both come here. */
 Json *replay_cbst_run(const ReplayRequest *request, GError **error);

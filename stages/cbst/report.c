@@ -1,6 +1,7 @@
 #include "stages/cbst/report.h"
 
 #include "stages/cbst/replay/counters.h"
+#include "stages/cbst/shrink/shrink.h"
 
 #include <inttypes.h>
 
@@ -43,6 +44,8 @@ static const Field trace_fields[] = {
       .required = true, .element = &(const Field){ "mismatch", FIELD_OBJECT, .fields = mismatch_fields } },
     { "trees", FIELD_LIST, "Every tree; after a crash, those that had ended.", .required = true,
       .element = &(const Field){ "tree", FIELD_OBJECT, .fields = tree_fields } },
+    { "shrunk", FIELD_OBJECT, "A small trace that shows its first divergence.", .fields = shrunk_fields },
+    { "not_shrunk", FIELD_TEXT, "Why its first divergence has none." },
     { 0 },
 };
 
@@ -198,6 +201,7 @@ static void present_findings(const Json *trace, View *view)
         mismatch = present_place(trace, mismatch, &shown, view);
     if (json_int(trace, "mismatch_count") > shown)
         view_item(view, "%s more in this trace", format_count(json_int(trace, "mismatch_count") - shown).text);
+    shrink_present(trace, view);
     int unreplayable = 0;
     json_each (tree, json_get(trace, "trees"))
         if (json_int(tree, "unreplayable") > 0 && unreplayable++ < MAX_SHOWN_TREES)

@@ -9,7 +9,7 @@
 #include "stages/cbst/trace_files.h"
 
 typedef struct {
-    char *store, *policy, *fields, *read, *call_timeout;
+    char *store, *policy, *fields, *read, *call_timeout, *shrink, *shrunk;
     GStrv includes;
     int jobs;
 } Options;
@@ -21,6 +21,8 @@ static void options_clear(Options *options)
     g_free(options->fields);
     g_free(options->read);
     g_free(options->call_timeout);
+    g_free(options->shrink);
+    g_free(options->shrunk);
     g_strfreev(options->includes);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
@@ -41,13 +43,16 @@ static bool add_entry(Json *fields, const char *field, const char *name, char *c
 static bool bind_options(const Options *options, Json *fields, GError **error)
 {
     const char *read = given_or_default(options->read, "read");
-    int64_t timeout_ns;
+    int64_t timeout_ns, shrink_ns;
     if (options->jobs < 1)
         return fail_usage(error, "-j takes a number from 1");
     if (!g_strv_contains(field_find(kind_replay_cbst.fields, "read")->choices, read))
         return fail_usage(error, "--read takes auto, all or touched, not '%s'", read);
     if (!parse_duration(given_or_default(options->call_timeout, "call_timeout"), &timeout_ns) || timeout_ns <= 0)
         return fail_usage(error, "--call-timeout takes a duration such as 30s, not '%s'", options->call_timeout);
+    if (!parse_duration(given_or_default(options->shrink, "shrink"), &shrink_ns))
+        return fail_usage(error, "--shrink takes a duration such as 30s, or 0s, not '%s'", options->shrink);
+    json_add_int(fields, "shrink", shrink_ns);
     if (options->store)
         json_add_text(fields, "store", options->store);
     json_add_text(fields, "read", read);
@@ -57,11 +62,12 @@ static bool bind_options(const Options *options, Json *fields, GError **error)
                      error);
 }
 
-static Json *replay_here(const Json *fields, const GArray *traces, int jobs, GError **error)
+static Json *replay_here(const Json *fields, const GArray *traces, const Options *options, GError **error)
 {
     g_autoptr(Json) resolved = replay_cbst_resolve(fields, error);
-    return resolved ? replay_cbst_run(&(ReplayRequest){ fields, resolved, .traces = traces, .jobs = jobs }, error)
-                    : NULL;
+    ReplayRequest request = { fields, resolved, .traces = traces, .jobs = options->jobs,
+                              .shrunk_folder = options->shrunk ? options->shrunk : "shrunk" };
+    return resolved ? replay_cbst_run(&request, error) : NULL;
 }
 
 /* As a manifest would write it: every scalar is text. */
@@ -93,11 +99,16 @@ static bool add_input(Json *inputs, const char *path, GError **error)
 /* NULL without an error if the step failed, which has then been told. */
 static Json *replay_in_campaign(Cli *cli, const Options *options, const Json *fields, GError **error)
 {
+    if (options->shrunk) {
+        fail_usage(error, "with --results, shrunk traces go into the campaign; leave out --shrunk");
+        return NULL;
+    }
     g_autoptr(Json) step = cJSON_CreateObject();
     json_add_text(step, "stage", kind_replay_cbst.stage->name);
     json_add_text(step, "kind", kind_replay_cbst.name);
     json_add_format(step, "threads", "%d", options->jobs);
     json_add_text(step, "call_timeout", given_or_default(options->call_timeout, "call_timeout"));
+    json_add_text(step, "shrink", given_or_default(options->shrink, "shrink"));
     json_each (field, fields)
         if (!json_has(step, field->string))
             add_written(step, field->string, field);
@@ -140,6 +151,9 @@ static bool run_replay(Cli *cli, GError **error)
           "How much of a tree is read after each op: all, or touched (only for the model)", "HOW" },
         { "call-timeout", 0, 0, G_OPTION_ARG_FILENAME, &options.call_timeout,
           "How long one call of the store may take (30s)", "DURATION" },
+        { "shrink", 0, 0, G_OPTION_ARG_FILENAME, &options.shrink, "How long to spend on making divergences small (30s)",
+          "DURATION" },
+        { "shrunk", 0, 0, G_OPTION_ARG_FILENAME, &options.shrunk, "Where those small traces go (shrunk)", "DIR" },
         { "jobs", 'j', 0, G_OPTION_ARG_INT, &options.jobs, "Traces at a time (the cores)", "N" },
         { 0 },
     };
@@ -151,7 +165,7 @@ static bool run_replay(Cli *cli, GError **error)
         if (!trace_files_add(traces, *path, error))
             return false;
     g_autoptr(Json) report = cli->results_given ? replay_in_campaign(cli, &options, fields, error)
-                                                : replay_here(fields, traces, options.jobs, error);
+                                                : replay_here(fields, traces, &options, error);
     if (report)
         print_report(cli, report);
     return !*error;

@@ -2,7 +2,9 @@
  * workload chose them. */
 #include "tests/unit/cbst/model/trees.h"
 
+#include "stages/cbst/catalog.h"
 #include "stages/cbst/model/adapter/model_store.h"
+#include "stages/cbst/policy.h"
 #include "stages/cbst/workload/workload.h"
 
 enum {
@@ -217,23 +219,26 @@ static bool destroy_tree(void *data, void *tree, GError **error)
 
 static EngineCbstPolicy policy_of(int which)
 {
-    const CbstModelPolicy *preset = which == GPU    ? &cbst_model_escher_gpu
-                                    : which == MOSP ? &cbst_model_mosp_escher
-                                                    : &cbst_model_dyng_default;
-    return (EngineCbstPolicy){
-        preset->grows,
-        preset->compacts,
-        preset->headroom,
-        preset->geometric_scratch,
-        preset->checks_capacity,
-        preset->clamps_room,
-        preset->has_rebuild,
-        preset->has_compact,
-        preset->counts_bins,
-        preset->exits,
-        (EngineCbstOccupancy)preset->occupancy,
-        which == CAPPED ? 160 : INT32_MAX,
-    };
+    const char *name = which == GPU ? "escher_gpu" : which == MOSP ? "mosp_escher" : "dyng_default";
+    g_autoptr(Json) entry = cbst_catalog_entry(&cbst_policy_section, name, NULL, NULL);
+    EngineCbstPolicy policy;
+    assert_true(cbst_policy_read(entry, &policy, NULL));
+    if (which == CAPPED)
+        policy.max_payload = 160;
+    return policy;
+}
+
+static void the_catalog_and_the_library_have_the_same_presets(void **state)
+{
+    const CbstModelPolicy *presets[] = { &cbst_model_escher_gpu, &cbst_model_mosp_escher, &cbst_model_dyng_default };
+    for (int i = 0; i < 3; i++) {
+        EngineCbstPolicy policy = policy_of(1 << i);
+        /* The two structs have the same members in the same order, up to the exception's type. */
+        assert_int_equal(offsetof(EngineCbstPolicy, exception_type), sizeof(CbstModelPolicy));
+        assert_memory_equal(&policy, presets[i], offsetof(CbstModelPolicy, exits) + sizeof(bool));
+        assert_int_equal(policy.occupancy, presets[i]->occupancy);
+        assert_int_equal(policy.max_payload, presets[i]->max_payload);
+    }
 }
 
 static Census take_census(Workload workload)
@@ -276,6 +281,7 @@ static void a_churn_keeps_one_tree_near_its_size_and_never_fails(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_catalog_and_the_library_have_the_same_presets),
         cmocka_unit_test(the_default_workload_reaches_every_rule),
         cmocka_unit_test(a_churn_keeps_one_tree_near_its_size_and_never_fails),
     };

@@ -1,1 +1,1 @@
-engine_unit_tests(cbst/workload cbst_workload)
+engine_unit_tests(cbst/workload engine_stages)
