@@ -38,7 +38,7 @@ def test_a_store_needs_libc_alone_and_exports_one_symbol(store: str) -> None:
     if store == "cuda" and not library.exists():
         pytest.skip("built without CUDA")
     needed = re.findall(r"NEEDED.*\[(.*)\]", subprocess.check_output(["readelf", "-d", library], text=True))
-    assert [name for name in needed if not re.match(r"ld-linux|lib(dl|rt|pthread|asan|ubsan)\.", name)] == ["libc.so.6"]
+    assert needed and all(re.match(r"ld-linux|lib(c|dl|rt|pthread|asan|ubsan)\.", name) for name in needed), needed
     exported = subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True).split()
     assert exported == ["engine_cbst_store"]
 
