@@ -9,10 +9,6 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-enum {
-    READ_CHUNK_BYTES = 120 * 1024, /* below malloc's mmap threshold, and within the second-level cache */
-};
-
 static const char hex_digits[] = "0123456789abcdef";
 
 Hasher *hasher_new(void)
@@ -55,9 +51,9 @@ Digest digest_of_text(const char *text)
 bool digest_of_fd(int fd, int copy_fd, Digest *out_digest)
 {
     g_autoptr(Hasher) hasher = hasher_new();
-    g_autofree char *chunk = g_malloc(READ_CHUNK_BYTES);
+    g_autofree char *chunk = g_malloc(DIGEST_CHUNK_BYTES);
     ssize_t got;
-    while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, READ_CHUNK_BYTES))) > 0) {
+    while ((got = TEMP_FAILURE_RETRY(read(fd, chunk, DIGEST_CHUNK_BYTES))) > 0) {
         hasher_add(hasher, chunk, (size_t)got);
         if (copy_fd >= 0 && !fd_write_all(copy_fd, chunk, (size_t)got))
             return false;

@@ -6,6 +6,7 @@
 enum {
     DIGEST_BYTES = 32,
     DIGEST_HEX_LENGTH = 2 * DIGEST_BYTES,
+    DIGEST_CHUNK_BYTES = 120 * 1024, /* for reading: below malloc's mmap threshold, within the second-level cache */
 };
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    COPY_CHUNK_BYTES = 128 * 1024,
+    COPY_CHUNK_BYTES = 120 * 1024,
     TAIL_BYTES = 4096,
 };
 
@@ -30,18 +30,22 @@ bool fd_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
-bool fd_copy(int from, int to)
+ssize_t fd_copy_some(int from, int to, size_t most_bytes)
 {
     /* Shares blocks where the file system can. The kernel refuses pipes and pairs of file systems. */
-    ssize_t moved;
-    while ((moved = copy_file_range(from, NULL, to, NULL, 1 << 30, 0)) > 0)
-        continue;
-    if (moved == 0)
-        return true;
+    ssize_t moved = copy_file_range(from, NULL, to, NULL, most_bytes, 0);
+    if (moved >= 0)
+        return moved;
     g_autofree char *buffer = g_malloc(COPY_CHUNK_BYTES);
-    while ((moved = TEMP_FAILURE_RETRY(read(from, buffer, COPY_CHUNK_BYTES))) > 0)
-        if (!fd_write_all(to, buffer, (size_t)moved))
-            return false;
+    moved = TEMP_FAILURE_RETRY(read(from, buffer, MIN(most_bytes, COPY_CHUNK_BYTES)));
+    return moved <= 0 || fd_write_all(to, buffer, (size_t)moved) ? moved : -1;
+}
+
+bool fd_copy(int from, int to)
+{
+    ssize_t moved;
+    while ((moved = fd_copy_some(from, to, 1 << 30)) > 0)
+        continue;
     return moved == 0;
 }
 

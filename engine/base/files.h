@@ -24,6 +24,8 @@ static inline int fd_steal(Fd *fd)
 /* These two leave the cause in errno. fd_copy goes from the current offset of `from` to its end. */
 bool fd_write_all(int fd, const void *data, size_t size);
 bool fd_copy(int from, int to);
+/* One step of that. Like read(), returns how many bytes, 0 at the end, or -1. */
+ssize_t fd_copy_some(int from, int to, size_t most_bytes);
 
 /* The bytes of a file, followed by a NUL that `out_size` (optional) does not count. Refuses more than `limit_bytes`. */
 char *file_read(const char *path, size_t limit_bytes, size_t *out_size, GError **error);

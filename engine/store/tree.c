@@ -4,6 +4,7 @@
 #include "engine/base/files.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
+#include "engine/store/intake.h"
 
 #include <errno.h>
 
@@ -195,6 +196,11 @@ static mode_t mode_of(const TreeEntry *entry, bool sealed)
     return (entry->type == ENTRY_EXECUTABLE ? 0555 : 0444) | (sealed ? 0 : S_IWUSR);
 }
 
+static bool copy_and_hash(int from, int to, TreeEntry *entry)
+{
+    return (entry->stamp.size < INTAKE_LEAST_BYTES ? digest_of_fd : intake_file)(from, to, &entry->digest);
+}
+
 static bool transfer_file(size_t index, void *data, GError **error)
 {
     const Transfer *transfer = data;
@@ -209,8 +215,8 @@ static bool transfer_file(size_t index, void *data, GError **error)
         return true;
 
     g_autofree char *to_path = path_below(transfer->copy, entry->path);
-    g_auto(Fd) to = open(to_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(entry, transfer->hashing));
-    bool copied = to >= 0 && (transfer->hashing ? digest_of_fd(from, to, &entry->digest) : fd_copy(from, to));
+    g_auto(Fd) to = open(to_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(entry, transfer->hashing));
+    bool copied = to >= 0 && (transfer->hashing ? copy_and_hash(from, to, entry) : fd_copy(from, to));
     return (copied && futimens(to, fixed_times) == 0 && close(fd_steal(&to)) == 0) ||
            fail_errno(error, "copying '%s' to '%s'", from_path, to_path);
 }

@@ -32,6 +32,13 @@ def afresh(scratch: Scratch, *command: str) -> float:
     return scratch.seconds(*command)
 
 
+def only_taken_in(scratch: Scratch) -> float:
+    """After a run: the step stays cached, but its source has to be hashed, stored and flushed again."""
+    scratch.remove(".engine/objects", ".engine/index.sqlite")
+    scratch.run("sync", "-f", ".")
+    return scratch.seconds(ENGINE, "run", "m.yaml")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--mib", type=int, default=1024)
@@ -43,14 +50,16 @@ def main() -> None:
         write_sources(scratch, arguments.mib, arguments.files)
         for source in ("file", "folder")[: 2 if arguments.files else 1]:
             scratch.manifest("m", f"{{stage: ingest, run: ':', inputs: {{x: ./{source}}}}}")
-            commands = {
-                "hashed (plan)": [str(ENGINE), "plan", "m.yaml"],
-                "hashed on one core": ["taskset", "-c", "0", str(ENGINE), "plan", "m.yaml"],
-                "stored, flushed and copied to a step (run)": [str(ENGINE), "run", "m.yaml"],
-                **({"dvc add": ["dvc", "add", "-q", source]} if shutil.which("dvc") else {}),
+            plan = (str(ENGINE), "plan", "m.yaml")
+            contenders = {
+                "hashed": functools.partial(afresh, scratch, *plan),
+                "hashed on one core": functools.partial(afresh, scratch, "taskset", "-c", "0", *plan),
+                "taken in and copied to a step": functools.partial(afresh, scratch, str(ENGINE), "run", "m.yaml"),
+                "taken in": functools.partial(only_taken_in, scratch),
             }
-            times = medians(arguments.runs, *(functools.partial(afresh, scratch, *line) for line in commands.values()))
-            for name, seconds in zip(commands, times):
+            if shutil.which("dvc"):
+                contenders["dvc add"] = functools.partial(afresh, scratch, "dvc", "add", "-q", source)
+            for name, seconds in zip(contenders, medians(arguments.runs, *contenders.values())):
                 print(f"| {source} | {name} | {seconds:.2f} s |", flush=True)
 
 

@@ -160,3 +160,11 @@ def test_a_step_waits_while_the_host_lock_is_held(project: Project) -> None:
         assert not (project.folder / "started").exists()
     process.communicate()
     assert process.returncode == 0
+
+
+def test_a_large_source_is_stored_and_hashed_whole(project: Project) -> None:
+    content = random.Random(1).randbytes(1000003) * 40
+    (project.folder / "large").write_bytes(content)
+    write_steps(project, s=command("sha256sum < $x > $out", inputs={"x": "./large"}))
+    known_as = step_of(project.run(), "s")["identity"]["inputs"]["x"]["sha256"]
+    assert known_as == project.get("s.out")[:64] == hashlib.sha256(content).hexdigest()
