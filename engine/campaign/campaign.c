@@ -26,6 +26,8 @@ static const Field step_fields[] = {
     { "log", FIELD_OBJECT, "What it printed, if anything.", .fields = artifact_fields },
     { "wall_ns", FIELD_INT, "How long it took when it ran.", .required = true },
     { "deterministic", FIELD_BOOL, "Whether its outputs can be pinned.", .required = true },
+    { "node", FIELD_TEXT, "The Slurm node on which it ran." },
+    { "job", FIELD_TEXT, "The id of the Slurm job in which it ran." },
     { "pin", FIELD_CHOICE, "Present if the lock has a pin for it.",
       .choices = (const char *const[]){ "applies", "out_of_date", NULL } },
     { "message", FIELD_TEXT, "Why it failed, was skipped, mismatched or refused." },

@@ -84,6 +84,10 @@ static bool add_outputs(const Writer *writer, const Task *task, Json *step, GErr
 
 static void add_findings(Json *step, const Outcome *outcome)
 {
+    if (outcome->node) {
+        json_add_text(step, "node", outcome->node);
+        json_add_text(step, "job", outcome->job);
+    }
     if (outcome->pin != PIN_NONE)
         json_add_text(step, "pin", outcome->pin == PIN_APPLIES ? "applies" : "out_of_date");
     g_autofree char *message = outcome->message ? g_utf8_make_valid(outcome->message, -1) : NULL;

@@ -2,6 +2,7 @@
 
 #include "engine/base/files.h"
 #include "engine/exec/runner.h"
+#include "engine/slurm/node.h"
 
 #include <signal.h>
 
@@ -170,6 +171,8 @@ int cli_main(const Registry *registry, int argc, char **argv)
 {
     if (argc == 4 && text_is(argv[1], RUNNER_ARGUMENT))
         return runner_main(registry, argv[2], argv[3]);
+    if (argc == 3 && text_is(argv[1], NODE_ARGUMENT))
+        return node_main(argv[2]);
     /* A closed standard stream must not be taken over by the next file that is opened. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)

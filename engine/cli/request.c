@@ -26,7 +26,7 @@ static void add_option(GArray *all, GOptionEntry option)
 
 bool request_parse(Request *request, Cli *cli, unsigned flags, const GOptionEntry *options, GError **error)
 {
-    request->slots = parallel_cores();
+    request->slots = INT_MIN;
     g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
     if (!(flags & REQUEST_UNALTERED))
         add_option(all, (GOptionEntry){ "set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->settings,
@@ -52,6 +52,9 @@ bool request_parse(Request *request, Cli *cli, unsigned flags, const GOptionEntr
     for (guint i = first_switch; i < all->len; i++)
         if (given[i - first_switch])
             g_ptr_array_add(request->switches, (void *)g_array_index(all, GOptionEntry, i).long_name);
+    request->slots_given = request->slots != INT_MIN;
+    if (!request->slots_given)
+        request->slots = parallel_cores();
     return (request->slots >= 1 && request->slots <= MAX_SLOTS) ||
            fail_usage(error, "-j takes a number from 1 to %d", MAX_SLOTS);
 }

@@ -8,6 +8,7 @@ typedef struct {
     GStrv settings;
     GStrv only;
     int slots;
+    bool slots_given;
     Plan *plan;
     GPtrArray *tasks;    /* those selected */
     GPtrArray *switches; /* the names of the lanes' switches that were given */

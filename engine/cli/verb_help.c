@@ -2,6 +2,7 @@
 #include "engine/manifest/bind.h"
 #include "engine/manifest/manifest.h"
 #include "engine/manifest/step_fields.h"
+#include "engine/slurm/profile.h"
 
 View *help_overview(const Registry *registry)
 {
@@ -90,6 +91,9 @@ static void describe_topic(View *view, const Registry *registry, const char *top
     g_ptr_array_add(topics, g_strdup("manifest"));
     if (text_is(topic, "manifest"))
         add_fields(add_field_table(view), manifest_fields, "");
+    g_ptr_array_add(topics, g_strdup("profile"));
+    if (text_is(topic, "profile"))
+        add_fields(add_field_table(view), profile_fields, "");
     g_autoptr(GPtrArray) kinds = registry_kinds(registry);
     for (guint i = 0; i < kinds->len; i++) {
         const Kind *kind = kinds->pdata[i];
@@ -129,4 +133,5 @@ static bool run_help(Cli *cli, GError **error)
     return fail_usage(error, "no help on '%s'%s", topic, suggestion);
 }
 
-const Verb verb_help = { "help", "[TOPIC]", "Show the fields of a kind, a catalog section or `manifest`.", run_help };
+const Verb verb_help = { "help", "[TOPIC]", "Show the fields of a kind, a catalog section, `manifest` or `profile`.",
+                         run_help };

@@ -5,6 +5,7 @@
 #include "engine/cli/verbs.h"
 #include "engine/run/repeat.h"
 #include "engine/signing/keys.h"
+#include "engine/slurm/profile.h"
 
 #include <stdlib.h>
 
@@ -104,23 +105,32 @@ static bool execute(const Request *request, const Schedule *schedule, Cli *cli, 
 static bool run_run(Cli *cli, GError **error)
 {
     gboolean dry_run = false, keep_going = false, resume = false, locked = false;
-    g_autofree char *executor = NULL;
+    g_autofree char *executor = NULL, *profile_path = NULL;
     const GOptionEntry options[] = {
         { "dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "Only show the plan" },
         { "keep-going", 'k', 0, G_OPTION_ARG_NONE, &keep_going, "Run all that does not depend on a failure" },
         { "resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Keep the finished measurements of an interrupted campaign" },
         { "locked", 0, 0, G_OPTION_ARG_NONE, &locked, "Fail where a pin is missing or out of date" },
-        { "executor", 0, 0, G_OPTION_ARG_FILENAME, &executor, "Where steps run (local)", "NAME" },
+        { "executor", 0, 0, G_OPTION_ARG_FILENAME, &executor, "Where steps run: local (the default) or slurm", "NAME" },
+        { "profile", 0, 0, G_OPTION_ARG_FILENAME, &profile_path, "What Slurm jobs ask for (" PROFILE_VARIABLE ")",
+          "FILE" },
         { 0 },
     };
     g_auto(Request) request = { 0 };
     if (!request_read(&request, cli, REQUEST_SELECTS | REQUEST_EXECUTES, options, error))
         return false;
-    if (executor && !text_is(executor, "local"))
-        return fail_usage(error, "--executor: unknown executor '%s'; expected local", executor);
+    bool on_slurm = text_is(executor, "slurm");
+    if (executor && !on_slurm && !text_is(executor, "local"))
+        return fail_usage(error, "--executor: unknown executor '%s'; expected local or slurm", executor);
+    if (profile_path && !on_slurm)
+        return fail_usage(error, "--profile needs --executor slurm");
+    g_autoptr(Json) profile = on_slurm ? profile_read(profile_path, error) : NULL;
+    if (on_slurm && !profile)
+        return false;
     if (dry_run)
         return request_print_forecast(&request, cli, error);
-    return execute(&request, &(Schedule){ request.slots, keep_going, resume, locked }, cli, error);
+    int slots = on_slurm && !request.slots_given ? 0 : request.slots;
+    return execute(&request, &(Schedule){ slots, keep_going, resume, locked, .slurm_profile = profile }, cli, error);
 }
 
 const Verb verb_run = { "run", "MANIFEST", "Run a campaign and print its report.", run_run };

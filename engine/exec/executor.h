@@ -5,10 +5,18 @@
  *   started
  *   progress   {done, text}
  *   note       {text}
- *   done       {outputs, log, wall_ns, mismatch, refusal, fingerprints}, or {error, log, wall_ns} */
+ *   done       {outputs, log, wall_ns, mismatch, refusal, fingerprints}, or {error, log, wall_ns}
+ *
+ * For other hosts a job also has a "place": {step, key}, and the id and "node" of the "rehearsal" that it must follow.
+ * "done" then adds the "node" and "job", or "rehearse_again" with how often a step that lost that node may start over.
+ */
 #pragma once
 
 #include "engine/base/json.h"
+
+/* Errors that are no failure of the step. */
+#define EXECUTOR_INTERRUPTED "interrupted"
+#define EXECUTOR_WITHDRAWN "withdrawn"
 
 typedef struct Executor Executor;
 typedef void (*EventHandler)(void *tag, const Json *event, void *data);
@@ -21,7 +29,19 @@ struct Executor {
     /* Stops every job. Each still ends with a "done" event. */
     void (*cancel)(Executor *executor);
     void (*free)(Executor *executor);
+    /* Only for other hosts, where jobs queue and keep measurements apart by themselves: gives back the jobs that have
+     * not started, and says how many it takes at once. */
+    void (*withdraw)(Executor *executor);
+    int remote_slots;
 };
+
+static inline Json *executor_failure(const char *error)
+{
+    Json *event = cJSON_CreateObject();
+    json_add_text(event, "event", "done");
+    json_add_text(event, "error", error);
+    return event;
+}
 
 static inline void executor_free(Executor *executor)
 {

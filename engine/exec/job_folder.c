@@ -192,12 +192,14 @@ static bool check_room(const JobFolder *folder, GError **error)
                 folder->work);
 }
 
-static bool commit(const JobFolder *folder, const char *path, const Artifact *artifact, Json *result, GError **error)
+static bool commit(const JobFolder *folder, const Json *job, const char *path, const Artifact *artifact, Json *result,
+                   GError **error)
 {
     holds_add(folder->holds, &artifact->digest);
     holds_leave(folder->holds);
     Digest fingerprint;
-    if (!object_commit(folder->work, path, artifact, &fingerprint, error))
+    if (!object_commit(json_has(job, "staging") ? json_text(job, "staging") : folder->work, path, artifact,
+                       &fingerprint, error))
         return false;
     Json *fingerprints = (Json *)json_get(result, "fingerprints");
     json_add_digest(fingerprints ? fingerprints : json_add_object(result, "fingerprints"), object_name(artifact).text,
@@ -220,21 +222,21 @@ bool job_folder_store_outputs(const JobFolder *folder, const Json *job, const Js
     Json *outputs = json_add_object(result, "outputs");
     artifact = artifacts;
     json_each (path, paths) {
-        if (!commit(folder, path->valuestring, artifact, result, error))
+        if (!commit(folder, job, path->valuestring, artifact, result, error))
             return fail_prefix(error, "output '%s'", path->string);
         json_add(outputs, path->string, artifact_to_json(artifact++));
     }
     return true;
 }
 
-bool job_folder_store_log(const JobFolder *folder, Json *result, GError **error)
+bool job_folder_store_log(const JobFolder *folder, const Json *job, Json *result, GError **error)
 {
     g_autofree char *path = inside(folder, "log");
     struct stat status;
     if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return true;
     Artifact log = { .file = "log" };
-    if (!object_seal(path, &log, error) || !commit(folder, path, &log, result, error))
+    if (!object_seal(path, &log, error) || !commit(folder, job, path, &log, result, error))
         return fail_prefix(error, "the log");
     json_add(result, "log", artifact_to_json(&log));
     return true;

@@ -32,8 +32,10 @@ int job_folder_open_log(const JobFolder *folder, GError **error);
 /* The environment of the job, from nothing; or the caller's, if it runs there. */
 GStrv job_folder_environment(const JobFolder *folder, const Json *job);
 /* Checks the outputs against the job's pins and, only if all are there and right, stores them and adds "outputs"
- * and, by object, "fingerprints" to `result`. `contents` holds the digests that step_set_content gave. */
+ * and, by object, "fingerprints" to `result`.
+ * A job that names a "staging" folder has them stored there. `contents` holds the digests that step_set_content gave.
+ */
 bool job_folder_store_outputs(const JobFolder *folder, const Json *job, const Json *contents, Json *result,
                               GError **error);
 /* Adds "log" to `result` if anything was printed. */
-bool job_folder_store_log(const JobFolder *folder, Json *result, GError **error);
+bool job_folder_store_log(const JobFolder *folder, const Json *job, Json *result, GError **error);

@@ -82,9 +82,9 @@ static void bury(Local *local, guint index, EventHandler handler, void *data)
     Slot *slot = g_ptr_array_steal_index(local->slots, index);
     void *tag = slot->tag;
     int status = slot_end(slot);
-    g_autoptr(Json) event = cJSON_CreateObject();
-    json_add_text(event, "event", "done");
-    json_add_format(event, "error", "the engine's runner ended early: %s", process_describe_status(status).text);
+    g_autofree char *error =
+        g_strconcat("the engine's runner ended early: ", process_describe_status(status).text, NULL);
+    g_autoptr(Json) event = executor_failure(error);
     if (tag)
         handler(tag, event, data);
 }

@@ -5,6 +5,7 @@
 #include "engine/base/files.h"
 #include "engine/base/process.h"
 #include "engine/exec/child.h"
+#include "engine/exec/executor.h"
 #include "engine/exec/host_lock.h"
 
 #include <errno.h>
@@ -56,7 +57,7 @@ static bool take_host(Runner *runner, bool alone, GError **error)
             send_plain_event("waiting");
         runner->stopping = poll(&(struct pollfd){ ENGINE_FD, POLLIN }, 1, HOST_LOCK_RETRY_MS) > 0;
         if (runner->stopping)
-            return fail(error, "interrupted");
+            return fail(error, EXECUTOR_INTERRUPTED);
     }
 }
 
@@ -95,7 +96,7 @@ static bool watch_child(Runner *runner, Child *child, int64_t timeout_ns, GError
     while (!child->ended) {
         int64_t left_ns = deadline_ns - monotonic_ns();
         if (runner->stopping)
-            return fail(error, "interrupted");
+            return fail(error, EXECUTOR_INTERRUPTED);
         if (timeout_ns > 0 && left_ns <= 0)
             return fail(error, "timed out after %s", format_duration((double)timeout_ns).text);
         struct pollfd watched[] = { { ENGINE_FD, POLLIN }, { runner->signals, POLLIN }, { child->channel.fd, POLLIN } };
@@ -139,7 +140,7 @@ static bool carry_out(Runner *runner, Json *job, Json *result, GError **error)
     bool succeeded = job_folder_prepare(&runner->folder, job, error) &&
                      run_child(runner, job, result, contents, error) &&
                      job_folder_store_outputs(&runner->folder, job, contents, result, error);
-    succeeded &= job_folder_store_log(&runner->folder, result, succeeded ? error : NULL);
+    succeeded &= job_folder_store_log(&runner->folder, job, result, succeeded ? error : NULL);
     /* Still under the lock: nothing may be measured while a large folder is being removed. */
     job_folder_empty(&runner->folder, job);
     json_add_int(result, "wall_ns", monotonic_ns() - start_ns);

@@ -103,8 +103,6 @@ Json *job_new(const Run *run, const Task *task, const Json *programs, int thread
     json_add_int(job, "threads", threads);
     if (run_resolved(run, task))
         json_add_copy(job, "resolved", run_resolved(run, task));
-    if (run->store->attempt)
-        json_add_text(job, "holds", run->store->attempt->holds_path);
     if (run->at_caller)
         json_add_text(job, "caller_folder", run->plan->manifest->project);
     json_add_copy(job, "programs", programs);

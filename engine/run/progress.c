@@ -85,6 +85,15 @@ void progress_start(Progress *progress, const Task *task)
     g_array_append_vals(progress->activities, &(Activity){ task, monotonic_ns(), NAN }, 1);
 }
 
+void progress_put_back(Progress *progress, const Task *task)
+{
+    int index = find_activity(progress, task);
+    if (index >= 0)
+        g_array_remove_index(progress->activities, (guint)index);
+    else
+        progress->finished--;
+}
+
 void progress_note(Progress *progress, const Task *task, const char *format, ...)
 {
     g_autoptr(GString) line = g_string_new(NULL);

@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Progress, progress_free)
 void progress_start(Progress *progress, const Task *task);
 /* Any of the executor's events but "done". */
 void progress_event(Progress *progress, const Task *task, const Json *event);
+/* For one that was started or had finished, and is to run later or not at all. */
+void progress_put_back(Progress *progress, const Task *task);
 /* `task` may be NULL. */
 void progress_note(Progress *progress, const Task *task, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* After the task's outcome is final. */

@@ -113,6 +113,8 @@ void run_drop_result(Run *run, const Task *task)
     g_clear_pointer(&outcome->outputs, g_free);
     g_clear_pointer(&outcome->log, g_free);
     g_clear_pointer(&outcome->message, g_free);
+    g_clear_pointer(&outcome->node, g_free);
+    g_clear_pointer(&outcome->job, g_free);
     outcome->mismatched = outcome->refused = false;
     outcome->wall_ns = 0;
 }
@@ -126,6 +128,8 @@ bool run_accept_result(Run *run, const Task *task, const Json *result)
         outcome->log = g_memdup2(&log, sizeof log);
     }
     outcome->wall_ns = json_int(result, "wall_ns");
+    outcome->node = g_strdup(json_text(result, "node"));
+    outcome->job = g_strdup(json_text(result, "job"));
     if (json_has(result, "error"))
         return false;
 

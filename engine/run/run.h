@@ -29,8 +29,9 @@ typedef struct {
     PinState pin;
     Artifact *outputs; /* in the recipe's order; NULL unless it has them all */
     Artifact *log;
-    int64_t wall_ns; /* of the execution that made the outputs */
-    char *message;   /* why it failed or was skipped, mismatched or refused */
+    int64_t wall_ns;  /* of the execution that made the outputs */
+    char *message;    /* why it failed or was skipped, mismatched or refused */
+    char *node, *job; /* where Slurm ran it */
     bool mismatched;
     bool refused;
 } Outcome;

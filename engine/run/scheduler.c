@@ -6,6 +6,7 @@
 #include "engine/run/job.h"
 #include "engine/run/key.h"
 #include "engine/run/progress.h"
+#include "engine/slurm/slurm.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -18,6 +19,8 @@ typedef struct {
     GPtrArray *followers; /* Entries that need this one */
     GPtrArray *twins;     /* Entries with the same key, which wait for this one's result */
     Json *programs;       /* as they were when the job started */
+    int fresh_starts;     /* with a new rehearsal, after its node was lost */
+    bool is_repeated;     /* a rehearsal whose earlier result must not be resumed */
 } Entry;
 
 typedef struct {
@@ -30,7 +33,7 @@ typedef struct {
     GQueue to_run;         /* not in the cache */
     GQueue to_measure;     /* newest first, so that a step follows its rehearsal at once */
     GHashTable *under_way; /* the Entry that makes each key */
-    int busy_slots;
+    int slots, busy_slots, busy_jobs;
     bool stopping;
     bool told_of_index;
 } Scheduler;
@@ -45,12 +48,27 @@ static bool measures(const Task *task)
     return task->step->kind->stage->measures;
 }
 
+/* 0 stands for all that the host has. */
+static int threads_wanted(const Task *task)
+{
+    bool takes_all = measures(task) || (task->recipe->threads == 0 && task->step->kind->uses_all_cores);
+    return takes_all ? 0 : MAX(task->recipe->threads, 1);
+}
+
 static int slots_of(const Scheduler *scheduler, const Task *task)
 {
-    int slots = scheduler->schedule->slots;
-    if (measures(task) || (task->recipe->threads == 0 && task->step->kind->uses_all_cores))
-        return slots;
-    return CLAMP(task->recipe->threads, 1, slots);
+    /* Elsewhere a measured step is never held back, so that it follows its rehearsal at once. */
+    if (scheduler->executor->remote_slots)
+        return !task->step->rehearsal;
+    return threads_wanted(task) ? MIN(threads_wanted(task), scheduler->slots) : scheduler->slots;
+}
+
+static const Task *rehearsal_of(const Task *task)
+{
+    for (guint i = 0; i < task->links->len; i++)
+        if (task_link(task, i)->task && task_link(task, i)->task->step == task->step->rehearsal)
+            return task_link(task, i)->task;
+    return NULL;
 }
 
 static void release_twins(Scheduler *scheduler, Entry *entry)
@@ -84,7 +102,7 @@ static void finish_failed(Scheduler *scheduler, Entry *entry, const char *messag
     g_free(outcome->message);
     outcome->message = g_strdup(message);
     outcome->mismatched = outcome->refused = false;
-    bool cut_short = scheduler->run->interrupted_by && text_is(message, "interrupted");
+    bool cut_short = scheduler->run->interrupted_by && text_is(message, EXECUTOR_INTERRUPTED);
     finish(scheduler, entry, cut_short ? TASK_SKIPPED : TASK_FAILED);
 }
 
@@ -137,7 +155,7 @@ static void examine(Scheduler *scheduler, Entry *entry)
         finish_failed(scheduler, entry, error->message);
         return;
     }
-    g_autoptr(Json) result = find_result(scheduler, entry->task);
+    g_autoptr(Json) result = entry->is_repeated ? NULL : find_result(scheduler, entry->task);
     if (run_reuse_result(run, entry->task, result))
         finish(scheduler, entry, TASK_CACHED);
     else
@@ -163,6 +181,16 @@ static int flush_when_due(Scheduler *scheduler)
     return since_ns && left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : -1;
 }
 
+static void add_place(const Run *run, const Task *task, Json *job)
+{
+    const Task *rehearsal = rehearsal_of(task);
+    Json *place = json_add_object(job, "place");
+    json_add_text(place, "step", (task->step->target ? task->step->target : task->step)->name->text);
+    json_add_digest(place, "key", &run_outcome(run, task)->key);
+    json_add_text(place, "rehearsal", rehearsal ? rehearsal->id : NULL);
+    json_add_text(place, "node", rehearsal ? run_outcome(run, rehearsal)->node : NULL);
+}
+
 static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
 {
     Run *run = scheduler->run;
@@ -176,7 +204,13 @@ static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
         release_twins(scheduler, entry);
         key_assign(run, task, entry->programs);
     }
-    g_autoptr(Json) job = job_new(run, task, entry->programs, slots_of(scheduler, task), error);
+    bool remote = scheduler->executor->remote_slots > 0;
+    g_autoptr(Json) job =
+        job_new(run, task, entry->programs, remote ? threads_wanted(task) : slots_of(scheduler, task), error);
+    if (job && remote)
+        add_place(run, task, job);
+    else if (job && run->store->attempt)
+        json_add_text(job, "holds", run->store->attempt->holds_path);
     /* Now, or the disk would be written to during the measurement. */
     if (measures(task) && index_unflushed_since_ns(run->store->index))
         flush(scheduler);
@@ -192,17 +226,24 @@ static void start(Scheduler *scheduler, Entry *entry)
     }
     run_outcome(scheduler->run, entry->task)->state = TASK_RUNNING;
     scheduler->busy_slots += slots_of(scheduler, entry->task);
+    scheduler->busy_jobs++;
     progress_start(scheduler->progress, entry->task);
+}
+
+static bool start_first(Scheduler *scheduler, GQueue *queue)
+{
+    const Entry *next = g_queue_peek_head(queue);
+    if (!next || scheduler->busy_slots + slots_of(scheduler, next->task) > scheduler->slots)
+        return false;
+    start(scheduler, g_queue_pop_head(queue));
+    return true;
 }
 
 static bool start_next(Scheduler *scheduler)
 {
-    GQueue *queue = scheduler->to_run.length > 0 ? &scheduler->to_run : &scheduler->to_measure;
-    const Entry *next = g_queue_peek_head(queue);
-    if (!next || scheduler->busy_slots + slots_of(scheduler, next->task) > scheduler->schedule->slots)
-        return false;
-    start(scheduler, g_queue_pop_head(queue));
-    return true;
+    bool may_measure = scheduler->to_run.length == 0 || scheduler->executor->remote_slots;
+    return (may_measure && start_first(scheduler, &scheduler->to_measure)) ||
+           start_first(scheduler, &scheduler->to_run);
 }
 
 /* A file that a command only names may well be one that it writes. */
@@ -245,7 +286,8 @@ static void remember(Scheduler *scheduler, const Task *task, const Json *event, 
     g_autoptr(Json) result = cJSON_Duplicate(event, true);
     cJSON_DeleteItemFromObjectCaseSensitive(result, "event");
     cJSON_DeleteItemFromObjectCaseSensitive(result, "fingerprints");
-    if (task->recipe->cache && reusable)
+    /* A mismatch may come of a timeout or a crash that will not happen again. */
+    if (task->recipe->cache && reusable && !outcome->mismatched)
         store_note_result(store, &outcome->key, result);
     if (!measures(task) || !store->attempt)
         return;
@@ -274,6 +316,32 @@ static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
     }
 }
 
+static void put_back(Scheduler *scheduler, Entry *entry)
+{
+    progress_put_back(scheduler->progress, entry->task);
+    run_drop_result(scheduler->run, entry->task);
+    run_outcome(scheduler->run, entry->task)->state = TASK_PENDING;
+}
+
+/* A rehearsal speaks of one node only. It cannot be done again once another step has used it. */
+static bool rehearse_again(Scheduler *scheduler, Entry *entry, int64_t most_times)
+{
+    Entry *rehearsal = most_times > entry->fresh_starts ? &scheduler->entries[rehearsal_of(entry->task)->index] : NULL;
+    for (guint i = 0; rehearsal && i < rehearsal->followers->len; i++)
+        if (rehearsal->followers->pdata[i] != entry && ((Entry *)rehearsal->followers->pdata[i])->unmet == 0)
+            return false;
+    if (!rehearsal)
+        return false;
+    for (guint i = 0; i < rehearsal->followers->len; i++)
+        ((Entry *)rehearsal->followers->pdata[i])->unmet++;
+    put_back(scheduler, entry);
+    put_back(scheduler, rehearsal);
+    entry->fresh_starts++;
+    rehearsal->is_repeated = true;
+    g_queue_push_tail(&scheduler->to_examine, rehearsal);
+    return true;
+}
+
 static void handle_event(void *tag, const Json *event, void *data)
 {
     Scheduler *scheduler = data;
@@ -283,7 +351,11 @@ static void handle_event(void *tag, const Json *event, void *data)
         return;
     }
     scheduler->busy_slots -= slots_of(scheduler, entry->task);
-    conclude(scheduler, entry, event);
+    scheduler->busy_jobs--;
+    if (text_is(json_text(event, "error"), EXECUTOR_WITHDRAWN))
+        put_back(scheduler, entry);
+    else if (!rehearse_again(scheduler, entry, json_int(event, "rehearse_again")))
+        conclude(scheduler, entry, event);
     g_clear_pointer(&entry->programs, cJSON_Delete);
 }
 
@@ -305,8 +377,10 @@ static void loop(Scheduler *scheduler, int signals)
         check_signals(scheduler, signals);
         if (!scheduler->stopping && start_next(scheduler))
             continue;
-        if (scheduler->busy_slots == 0)
+        if (scheduler->busy_jobs == 0)
             return;
+        if (scheduler->stopping && scheduler->executor->withdraw)
+            scheduler->executor->withdraw(scheduler->executor);
         /* As unsigned, the -1 that stands for never is the latest. */
         unsigned flush_ms = (unsigned)flush_when_due(scheduler), draw_ms = (unsigned)progress_draw(scheduler->progress);
         store_pause(scheduler->run->store);
@@ -386,16 +460,12 @@ static int watch_signals(void)
 static void scheduler_run_on(Run *run, const Schedule *schedule, Executor *executor)
 {
     g_auto(Fd) signals = watch_signals();
-    g_autoptr(Progress) progress = progress_new(run, schedule->slots);
+    int slots = executor->remote_slots ? executor->remote_slots : schedule->slots;
+    g_autoptr(Progress) progress = progress_new(run, slots);
     g_autofree Entry *entries = g_new0(Entry, run->plan->tasks->len);
     g_autoptr(GHashTable) under_way = digest_table_new(NULL);
-    Scheduler scheduler = { run, schedule, executor, progress, entries, .under_way = under_way };
+    Scheduler scheduler = { run, schedule, executor, progress, entries, .under_way = under_way, .slots = slots };
 
-    Attempt *attempt = run->store->attempt;
-    if (attempt && schedule->resume)
-        attempt_resume(attempt);
-    else if (attempt && !run->writes_lock)
-        attempt_drop_earlier_measurements(attempt);
     connect_entries(&scheduler);
     loop(&scheduler, signals);
     flush(&scheduler);
@@ -403,9 +473,24 @@ static void scheduler_run_on(Run *run, const Schedule *schedule, Executor *execu
     store_pause(run->store);
 }
 
+static Executor *open_executor(const Run *run, const Schedule *schedule, GError **error)
+{
+    if (!schedule->slurm_profile)
+        return local_executor_new(run->store->path, run->store->scratch.path, run->at_caller);
+    return slurm_executor_new(&(SlurmSetting){ run->store, run->plan->manifest->name, schedule->slurm_profile,
+                                               (const char *const *)run->own_files, schedule->slots, schedule->resume },
+                              error);
+}
+
 bool scheduler_run(Run *run, const Schedule *schedule, GError **error)
 {
-    g_autoptr(Executor) executor = local_executor_new(run->store->path, run->store->scratch.path, run->at_caller);
-    scheduler_run_on(run, schedule, executor);
-    return true;
+    Attempt *attempt = run->store->attempt;
+    if (attempt && schedule->resume)
+        attempt_resume(attempt);
+    else if (attempt && !run->writes_lock)
+        attempt_drop_earlier_measurements(attempt);
+    g_autoptr(Executor) executor = open_executor(run, schedule, error);
+    if (executor)
+        scheduler_run_on(run, schedule, executor);
+    return executor != NULL;
 }

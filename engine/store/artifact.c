@@ -43,6 +43,18 @@ bool artifact_from_json(const Json *json, Artifact *out_artifact)
     return out_artifact->file != NULL;
 }
 
+GArray *artifacts_of_result(const Json *result)
+{
+    GArray *artifacts = g_array_new(false, false, sizeof(Artifact));
+    Artifact artifact;
+    json_each (output, json_get(result, "outputs"))
+        if (artifact_from_json(output, &artifact))
+            g_array_append_val(artifacts, artifact);
+    if (artifact_from_json(json_get(result, "log"), &artifact))
+        g_array_append_val(artifacts, artifact);
+    return artifacts;
+}
+
 bool artifact_copy(const Artifact *artifact, const char *from, const char *to, GError **error)
 {
     g_autoptr(Tree) tree = tree_scan(from, NULL, error);

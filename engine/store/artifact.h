@@ -20,5 +20,7 @@ extern const Field artifact_fields[];
 Json *artifact_to_json(const Artifact *artifact);
 /* The file name is borrowed from `json`. */
 bool artifact_from_json(const Json *json, Artifact *out_artifact);
+/* The Artifacts in the "outputs" and "log" of a step's result. */
+GArray *artifacts_of_result(const Json *result);
 /* Copies the file or folder at `from`, which holds the artifact, to a new writable one at `to`. */
 bool artifact_copy(const Artifact *artifact, const char *from, const char *to, GError **error);

@@ -1,5 +1,6 @@
 #include "engine/store/attempt.h"
 
+#include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/store/journal.h"
 
@@ -38,9 +39,20 @@ static GPtrArray *earlier_measurement_files(const Attempt *attempt)
     return files;
 }
 
+/* Oldest first: of a step that was measured twice, later steps followed the later result. */
+static int compare_ages(const void *a, const void *b)
+{
+    struct stat first = { 0 }, second = { 0 };
+    stat(*(const char *const *)a, &first);
+    stat(*(const char *const *)b, &second);
+    return (timespec_ns(first.st_mtim) > timespec_ns(second.st_mtim)) -
+           (timespec_ns(first.st_mtim) < timespec_ns(second.st_mtim));
+}
+
 void attempt_resume(Attempt *attempt)
 {
     g_autoptr(GPtrArray) files = earlier_measurement_files(attempt);
+    g_ptr_array_sort(files, compare_ages);
     for (guint i = 0; i < files->len; i++)
         journal_read_into(files->pdata[i], attempt->resumed);
 }

@@ -34,24 +34,12 @@ int64_t index_unflushed_since_ns(const Index *index)
     return index->unflushed_since_ns;
 }
 
-static GArray *artifacts_of_result(const char *text)
-{
-    g_autoptr(Json) result = cJSON_Parse(text);
-    GArray *artifacts = g_array_new(false, false, sizeof(Artifact));
-    Artifact artifact;
-    json_each (output, json_get(result, "outputs"))
-        if (artifact_from_json(output, &artifact))
-            g_array_append_val(artifacts, artifact);
-    if (artifact_from_json(json_get(result, "log"), &artifact))
-        g_array_append_val(artifacts, artifact);
-    return artifacts;
-}
-
 static void take_entry(const Digest *key, const char *text, void *data)
 {
     Index *index = data;
     g_hash_table_insert(index->results, g_memdup2(key, sizeof *key), g_strdup(text));
-    g_autoptr(GArray) artifacts = artifacts_of_result(text);
+    g_autoptr(Json) result = cJSON_Parse(text);
+    g_autoptr(GArray) artifacts = artifacts_of_result(result);
     for (guint i = 0; i < artifacts->len; i++)
         g_hash_table_add(index->objects, object_path(index->work, &g_array_index(artifacts, Artifact, i)));
 }
@@ -207,8 +195,8 @@ static bool is_freed_digest(const void *value, size_t size, void *freed)
 
 static bool names_freed_object(const void *value, size_t size, void *freed)
 {
-    g_autofree char *text = g_strndup(value, size);
-    g_autoptr(GArray) artifacts = artifacts_of_result(text);
+    g_autoptr(Json) result = cJSON_ParseWithLength(value, size);
+    g_autoptr(GArray) artifacts = artifacts_of_result(result);
     for (guint i = 0; i < artifacts->len; i++)
         if (g_hash_table_contains(freed, &g_array_index(artifacts, Artifact, i).digest))
             return true;

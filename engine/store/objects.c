@@ -65,7 +65,7 @@ bool object_seal(const char *path, Artifact *artifact, GError **error)
            (rename(copy, path) == 0 || fail_errno(error, "replacing '%s'", path));
 }
 
-static bool is_sound(const char *place, const Artifact *artifact, Digest *out_fingerprint)
+bool object_is_sound(const char *place, const Artifact *artifact, Digest *out_fingerprint)
 {
     g_autoptr(Tree) tree = tree_scan(place, NULL, NULL);
     Digest digest;
@@ -94,7 +94,7 @@ bool object_commit(const char *work, const char *path, const Artifact *artifact,
         moved = move_in(path, place, artifact);
     }
     if (!moved && (errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR)) {
-        if (is_sound(place, artifact, out_fingerprint))
+        if (object_is_sound(place, artifact, out_fingerprint))
             return true;
         if (!path_remove(place, error))
             return false;

@@ -20,6 +20,8 @@ void object_describe_as(const Tree *tree, const Digest *digest, Artifact *artifa
 bool object_describe(Tree *tree, const char *copy, Artifact *artifact, GError **error);
 /* Readies what a step left at `path` for object_commit, and describes it. */
 bool object_seal(const char *path, Artifact *artifact, GError **error);
+/* Whether the file or folder at `place` hashes to the artifact's digest. */
+bool object_is_sound(const char *place, const Artifact *artifact, Digest *out_fingerprint);
 /* Moves the sealed file or folder at `path`, on the work folder's file system, into place. If a sound object is
  * there already, that one stays and `path` is left for the caller to remove. Whoever has the index may
  * note the fingerprint, to spare a second read. */

@@ -25,6 +25,13 @@ bool owned_folder_make(OwnedFolder *folder, const char *parent, GError **error)
     return true;
 }
 
+bool owned_folder_adopt(OwnedFolder *folder, const char *path)
+{
+    folder->lock = lock_folder(path, LOCK_EX | LOCK_NB);
+    folder->path = folder->lock >= 0 ? g_strdup(path) : NULL;
+    return folder->path != NULL;
+}
+
 void owned_folder_clear(OwnedFolder *folder)
 {
     if (folder->path)

@@ -11,6 +11,8 @@ typedef struct {
 
 /* Makes a new one in `parent`, and that too if need be. */
 bool owned_folder_make(OwnedFolder *folder, const char *parent, GError **error);
+/* Takes over one that was abandoned; false if another process was first. */
+bool owned_folder_adopt(OwnedFolder *folder, const char *path);
 /* Gives it up and leaves it in place. One that is zeroed has nothing to give up. */
 void owned_folder_clear(OwnedFolder *folder);
 /* The paths of those in `parent` that have no owner any more, or of all. */
