@@ -12,6 +12,8 @@ Entry entry_new(const char *type, const char *step)
 
 void view_add_entry(View *view, const Entry *entry)
 {
+    if (!view->entries)
+        return;
     const char *const texts[][2] = {
         { "type", entry->type },       { "step", entry->step },         { "cell", entry->cell },
         { "subject", entry->subject }, { "baseline", entry->baseline }, { "metric", entry->metric },

@@ -131,6 +131,7 @@ View *report_page(const Registry *registry, const Campaign *campaign, const Sign
     const Json *record = campaign->record, *steps = json_get(record, "steps");
     const char *description = json_text(record, "description");
     g_autoptr(View) view = view_new();
+    view->entries = cJSON_CreateArray();
     view->title = g_strdup(json_text(record, "name"));
     view->subtitle = g_strconcat(report_moment(json_text(record, "started")).text, " UTC", description ? " · " : NULL,
                                  description, NULL);

@@ -20,7 +20,6 @@ View *view_new(void)
 {
     View *view = g_new0(View, 1);
     view->blocks = g_ptr_array_new_with_free_func(block_free);
-    view->entries = cJSON_CreateArray();
     view->caveats = g_ptr_array_new_with_free_func(g_free);
     view->hosts = g_ptr_array_new_with_free_func(g_free);
     view->legends = g_ptr_array_new();

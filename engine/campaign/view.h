@@ -70,7 +70,7 @@ struct View {
     char *title, *subtitle; /* of a page */
     Topic topic;            /* of the blocks that are added next */
     const Block *heading;   /* the same */
-    Json *entries;          /* entry.h */
+    Json *entries;          /* an array (entry.h); NULL in a view that takes none, as they are large */
     GPtrArray *caveats, *hosts, *legends;
 };
 

@@ -71,6 +71,7 @@ static View *random_view(GRand *chance, const char *text)
 {
     View *view = view_new();
     view->title = g_strdup(text);
+    view->entries = cJSON_CreateArray();
     view_heading(view, "%s", text);
     Block *table = view_table(view);
     table_text_column(table, text);
