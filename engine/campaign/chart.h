@@ -80,4 +80,4 @@ typedef struct {
     GArray *needs; /* guint: earlier nodes */
 } GraphNode;
 
-void graph_node_free(void *node);
+void graph_node_free(void *data);

@@ -95,30 +95,34 @@ static View *random_view(GRand *chance, const char *text)
     return view;
 }
 
-static void assert_well_formed(const char *markup, const char *end)
+/* From `start` to the end of the page, which then needs `opening` before it to be whole. */
+static void assert_well_formed(const char *page, const char *start, const char *opening)
 {
+    g_auto(GStrv) halves = g_strsplit(page, start, 2);
+    g_autofree char *markup = g_strconcat(opening, start, halves[1], NULL);
     g_autoptr(GMarkupParseContext) parser = g_markup_parse_context_new(&(const GMarkupParser){ 0 }, 0, NULL, NULL);
-    assert_true(g_markup_parse_context_parse(parser, markup, strstr(markup, end) + strlen(end) - markup, NULL));
+    assert_true(g_markup_parse_context_parse(parser, markup, -1, NULL));
     assert_true(g_markup_parse_context_end_parse(parser, NULL));
-    assert_null(strstr(markup, "&#x"));
+    assert_true(!strstr(markup, "&#x") && !strstr(markup, "nan"));
 }
 
 static void any_text_and_any_number_give_a_sound_page(void **state)
 {
+    char *(*const formats[])(const View *) = { view_as_html, view_as_junit, view_as_text, view_as_csv,
+                                               view_as_markdown };
     g_autoptr(GRand) chance = g_rand_new_with_seed(5);
     for (int i = 0; i < 500; i++) {
         g_autofree char *text = random_text(chance);
         g_autoptr(View) view = random_view(chance, text);
-        g_auto(GStrv) pages = g_memdup2((char *[]){ view_as_html(view), view_as_junit(view), view_as_text(view),
-                                                    view_as_csv(view), view_as_markdown(view), NULL },
-                                        6 * sizeof(char *));
-        for (char **page = pages; *page; page++) {
-            assert_true(g_utf8_validate(*page, -1, NULL));
-            assert_true(!strpbrk(*page, "\x01\r") && !strstr(*page, "\xc2\x9b") && !strstr(*page, "\xef\xbf\xbe"));
+        for (size_t format = 0; format < G_N_ELEMENTS(formats); format++) {
+            g_autofree char *page = formats[format](view);
+            assert_true(g_utf8_validate(page, -1, NULL));
+            assert_true(!strpbrk(page, "\x01\r") && !strstr(page, "\xc2\x9b") && !strstr(page, "\xef\xbf\xbe"));
+            if (formats[format] == view_as_html)
+                assert_well_formed(page, "<body>", "<html>");
+            else if (formats[format] == view_as_junit)
+                assert_well_formed(page, "<testsuites", "");
         }
-        assert_well_formed(strstr(pages[0], "<main>"), "</main>");
-        assert_well_formed(pages[1], "</testsuites>");
-        assert_null(strstr(pages[0], "nan"));
     }
 }
 

@@ -93,9 +93,36 @@ static void a_defect_stands_out_and_linear_growth_or_noise_does_not(void **state
     assert_non_null(strstr(confounded, "several axes"));
 }
 
+static void a_chart_joins_each_tier_to_its_base_and_marks_what_stands_out(void **state)
+{
+    g_autoptr(Json) tiers = cJSON_CreateObject();
+    Json *refs = add_tier(tiers, "refs", 100, 10, 3, 1e3), *history = add_tier(tiers, "history", 100, 1e3, 3, 1);
+    Json *base = add_tier(tiers, "base", 100, 10, 3, 1);
+    add_time(base, "log.full", 1e6, 1);
+    add_time(history, "log.full", 5e7, 1);
+    add_time(refs, "log.full", 9e6, 1);
+    add_time(base, "log.n", 1e6, 1);
+    add_time(history, "log.n", 1e6, 1);
+    g_autoptr(View) view = view_new();
+    growth_view_add(view, tiers);
+    g_autoptr(GString) drawn = g_string_new(NULL);
+    for (guint i = 0; i < view->blocks->len; i++) {
+        const Chart *chart = ((const Block *)view->blocks->pdata[i])->chart;
+        const Line *line = chart ? chart->lines->pdata[0] : NULL;
+        for (guint j = 0; line && j < line->points->len; j++) {
+            const Point *point = line_point(line, j);
+            g_string_append_printf(drawn, "%s %s %g from %d%s; ", chart->title,
+                                   (char *)chart->places->pdata[point->place], point->value / 1e6, point->joins,
+                                   point->tone == TONE_BAD ? " !" : "");
+        }
+    }
+    assert_string_equal(drawn->str, "log.full base 1 from -1; log.full refs 9 from 0 !; log.full history 50 from 0; ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_chart_joins_each_tier_to_its_base_and_marks_what_stands_out),
         cmocka_unit_test(each_tier_meets_its_nearest_smaller_one_along_its_own_axis),
         cmocka_unit_test(a_defect_stands_out_and_linear_growth_or_noise_does_not),
     };
