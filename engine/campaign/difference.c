@@ -213,7 +213,7 @@ static bool compare_results(const Pair *pair, Json *results, GError **error)
     Comparer *comparer = pair->comparer;
     const Kind *kind = kept_kind(comparer->registry, pair->after);
     if (!kind || !kind->compare || kind != kept_kind(comparer->registry, pair->before) ||
-        !kept_is_whole(kind, pair->before) || !kept_is_whole(kind, pair->after))
+        !kept_is_whole(comparer->before, kind, pair->before) || !kept_is_whole(comparer->after, kind, pair->after))
         return true;
     const char *id = json_text(pair->after, "id");
     const Json *axes = json_get(pair->after, "axes");

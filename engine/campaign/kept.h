@@ -6,7 +6,10 @@
 
 /* NULL if this engine has no such kind. */
 const Kind *kept_kind(const Registry *registry, const Json *step);
-/* Whether the campaign has a copy of each output that the kind keeps. */
-bool kept_is_whole(const Kind *kind, const Json *step);
-/* The paths of those copies by name, each checked against its digest. The step must be whole. */
+/* Whether an output that has a "path" is absent in the way that it is from a checkout of published results: it is no
+ * JSON (raw rows), or no gate passed it. */
+bool kept_was_left_behind(const Campaign *campaign, const Json *output);
+/* Whether the step made each output that its kind keeps, and none that is JSON was left behind. */
+bool kept_is_whole(const Campaign *campaign, const Kind *kind, const Json *step);
+/* Their paths by name, each checked against its digest unless it was left behind. The step must be whole. */
 Json *kept_files(const Campaign *campaign, const Kind *kind, const Json *step, GError **error);

@@ -13,7 +13,7 @@ static bool present_step(const Kind *kind, const Campaign *campaign, const StepG
     g_autoptr(GArray) instances = g_array_new(false, false, sizeof(Finished));
     g_autoptr(Json) all_files = cJSON_CreateArray();
     for (const Json *step = group->first; step != group->end; step = step->next) {
-        if (!kept_is_whole(kind, step))
+        if (!kept_is_whole(campaign, kind, step))
             continue;
         Json *files = kept_files(campaign, kind, step, error);
         if (!files)
@@ -76,6 +76,17 @@ void report_add_problems(View *view, const Json *steps)
             add_limited_item(view, &count, json_text(step, "id"), json_text(step, "message"));
 }
 
+void report_add_absences(View *view, const Campaign *campaign)
+{
+    int64_t count = 0;
+    json_each (step, json_get(campaign->record, "steps"))
+        json_each (output, json_get(step, "outputs"))
+            count += json_has(output, "path") && kept_was_left_behind(campaign, output);
+    if (count > 0)
+        view_paragraph(view, "This copy of the campaign lacks %s, such as raw rows or results that no gate passed.",
+                       format_plural(count, "file").text);
+}
+
 static void add_ending(View *view, const Campaign *campaign)
 {
     const Json *record = campaign->record;
@@ -100,6 +111,7 @@ View *report_view(const Registry *registry, const Campaign *campaign, GError **e
     if (!report_add_presentations(view, registry, campaign, error))
         return NULL;
     report_add_published(view, steps);
+    report_add_absences(view, campaign);
     add_ending(view, campaign);
     return g_steal_pointer(&view);
 }
@@ -109,7 +121,7 @@ static bool add_documents(const Campaign *campaign, Json *step, GError **error)
     g_autoptr(Json) documents = cJSON_CreateObject();
     json_each (output, json_get(step, "outputs")) {
         const char *kept = json_text(output, "path");
-        if (!kept || !g_str_has_prefix(kept, "steps/"))
+        if (!kept || !g_str_has_prefix(kept, "steps/") || kept_was_left_behind(campaign, output))
             continue;
         g_autofree char *path = campaign_file(campaign, output, error);
         if (path && !g_str_has_suffix(kept, ".json"))

@@ -15,6 +15,7 @@ Json *report_json(const Campaign *campaign, GError **error);
 /* The parts that both views have. */
 bool report_add_presentations(View *view, const Registry *registry, const Campaign *campaign, GError **error);
 void report_add_published(View *view, const Json *steps);
+void report_add_absences(View *view, const Campaign *campaign);
 /* The message of each step that failed, mismatched or refused. */
 void report_add_problems(View *view, const Json *steps);
 

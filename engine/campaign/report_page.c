@@ -138,6 +138,7 @@ View *report_page(const Registry *registry, const Campaign *campaign, const Sign
     if (!report_add_presentations(view, registry, campaign, error))
         return NULL;
     add_verdict(view, registry, record);
+    report_add_absences(view, campaign);
     view_begin(view, TOPIC_STEPS);
     report_add_step_graph(view, steps);
     report_add_step_table(view, steps);

@@ -30,7 +30,7 @@ static bool recompute(const Campaign *campaign, const Kind *kind, const Json *st
     const Finished finished = { json_text(step, "id"), kind, json_get(step, "axes"), files };
     bool follows = add_rehearsal_files(campaign, step, files, error) && kind->recheck(&finished, &findings, error);
     cJSON_Delete(findings.summary);
-    return follows;
+    return follows || fail_prefix(error, "no trusted key signed it (see --trust), and it does not recompute");
 }
 
 /* A trusted signature vouches for the summary, which spares reading a year of rows. */
@@ -51,7 +51,7 @@ static Json *read_summaries(const Registry *registry, const Campaign *campaign, 
     g_autoptr(Json) summaries = cJSON_CreateObject();
     json_each (step, json_get(campaign->record, "steps")) {
         const Kind *kind = kept_kind(registry, step);
-        if (!kind || kind->stage != &stage_time || !kept_is_whole(kind, step))
+        if (!kind || kind->stage != &stage_time || !kept_is_whole(campaign, kind, step))
             continue;
         Json *summary = read_summary(campaign, kind, step, trusted, error);
         if (!summary) {

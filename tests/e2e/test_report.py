@@ -5,6 +5,8 @@ import html.parser
 import io
 import json
 import re
+import shutil
+import subprocess
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
@@ -133,11 +135,27 @@ def test_failures_and_mismatches_of_a_matrix(project: Project) -> None:
              "parity": {"stage": "replay", "inputs": {"cases": "./cases"}, "run": "echo 4"}}
     run(project, steps, code=1)
     cases = junit_cases(project)
-    assert {name for name, case in cases.items() if case.tag == "failure"} == {"seeds[n=7]", "parity"}
+    assert {name for name, case in cases.items() if case.tag == "failure"} == {"seeds[n=7]", "parity", "sum"}
     assert cases["all"].tag == "skipped" and "went wrong at 7" in (cases["seeds[n=7]"].text or "")
     page = Page(report(project, "html"))
     assert len(page.of_class("name")) == len(steps) and "1 failed, 29 ran" in page.texts
     assert "| sum |" in report(project, "md").partition("### Mismatches")[2].partition("<details>")[0]
+
+
+def test_a_checkout_of_published_results_has_reports_and_a_history(project: Project) -> None:
+    run(project, {"speed": costs({"a": 1, "b": 2}), "ungated": costs({"c": 1, "d": 2}),
+                  "gate": {"stage": "publish-gate", "of": ["speed"]}})
+    for command in ("init -q", "add results", "checkout-index -a --prefix=clone/"):
+        subprocess.run(["git", *command.split()], cwd=project.folder, check=True)
+    shutil.rmtree(project.folder / "results")
+    folder, = (project.folder / "clone/results/m").glob("2*")
+    for form in FORMATS:
+        assert "cost" in report(project, form, folder)
+    text = report(project, "text", folder)
+    assert "This copy of the campaign lacks 3 files" in text and "Against a" in text and "Against c" not in text
+    assert "speed, b / a, cost" in project.engine("history", folder.parent).stdout
+    (folder / "steps/speed/summary.json").unlink()
+    assert "summary.json" in project.engine("report", folder, code=1).stderr
 
 
 def test_a_bundle_reports_like_its_folder(odd: Project) -> None:
