@@ -54,13 +54,14 @@ void model_append_node(Nodes *nodes, const CbstModelNode *fields)
     if (nodes->end > 0 && nodes->all[nodes->end - 1].fields.key >= fields->key)
         nodes->ascending = false;
     nodes->all[nodes->end++] = (Node){ .fields = *fields };
-    nodes->count++;
+    /* It is 0 already, but a construct should pay for mapping its page, and not the first erase. */
+    nodes->subtree_avail[nodes->count++] = 0;
 }
 
 int64_t model_rank_of(const Nodes *nodes, int64_t id)
 {
     int64_t rank = id;
-    for (int64_t end = id; end > 0; end &= end - 1)
+    for (int64_t end = nodes->count < nodes->end ? id : 0; end > 0; end &= end - 1)
         rank -= nodes->gaps[end - 1];
     return rank;
 }
