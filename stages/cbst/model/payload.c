@@ -15,7 +15,7 @@ int32_t *model_slots(CbstModel *model, int64_t offset, int64_t count)
     if (!check_range(model, offset, count))
         return NULL;
     if (offset + count > payload->allocated || !payload->slots) {
-        int64_t allocated = larger_of(offset + count, smaller_of(2 * payload->allocated, INT32_MAX));
+        int64_t allocated = smaller_of(2 * (offset + count), INT32_MAX);
         int32_t *slots = model_allocate(model, allocated, sizeof *slots);
         if (!slots)
             return NULL;
