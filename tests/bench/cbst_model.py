@@ -6,7 +6,7 @@ import tempfile
 
 from harness import ENGINE, Scratch
 
-OPERATIONS = ["insert", "fill", "erase", "unfill"]
+OPERATIONS = ["construct", "insert", "fill", "erase", "unfill"]
 
 
 def medians_ns(scratch: Scratch, rows: int) -> dict[str, float]:
@@ -26,9 +26,9 @@ def medians_ns(scratch: Scratch, rows: int) -> dict[str, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         small, large = (medians_ns(Scratch(folder), rows) for rows in (100_000, 1_000_000))
-    for name in OPERATIONS:
+    for name in OPERATIONS[1:]:
         print(f"{name} of 100 items: {small[name] / 1e3:.1f} us on 100,000 rows, {large[name] / 1e3:.1f} us on "
-              f"1,000,000: {large[name] / small[name]:.1f}x")
+              f"1,000,000: {large[name] / small[name]:.1f}x, 1/{large['construct'] / large[name]:.0f} of a construct")
 
 
 if __name__ == "__main__":
