@@ -81,7 +81,7 @@ void report_add_absences(View *view, const Campaign *campaign)
     int64_t count = 0;
     json_each (step, json_get(campaign->record, "steps"))
         json_each (output, json_get(step, "outputs"))
-            count += json_has(output, "path") && kept_was_left_behind(campaign, output);
+            count += json_has(output, "path") && kept_was_left_behind(campaign, step, output);
     if (count > 0)
         view_paragraph(view, "This copy of the campaign lacks %s, such as raw rows or results that no gate passed.",
                        format_plural(count, "file").text);
@@ -121,7 +121,7 @@ static bool add_documents(const Campaign *campaign, Json *step, GError **error)
     g_autoptr(Json) documents = cJSON_CreateObject();
     json_each (output, json_get(step, "outputs")) {
         const char *kept = json_text(output, "path");
-        if (!kept || !g_str_has_prefix(kept, "steps/") || kept_was_left_behind(campaign, output))
+        if (!kept || !g_str_has_prefix(kept, "steps/") || kept_was_left_behind(campaign, step, output))
             continue;
         g_autofree char *path = campaign_file(campaign, output, error);
         if (path && !g_str_has_suffix(kept, ".json"))
