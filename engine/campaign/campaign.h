@@ -31,7 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Campaign, campaign_free)
 char *campaign_file(const Campaign *campaign, const Json *output, GError **error);
 /* The same for any output or source that the campaign or its bundle has a copy of. `kept` is the output's "path", or
  * NULL. Without such a copy it returns NULL and sets no error. */
-char *campaign_copy(const Campaign *campaign, const Artifact *artifact, const char *kept, GError **error);
+char *campaign_copy(const Campaign *campaign, const Artifact *wanted, const char *kept, GError **error);
 
 /* The output, or the log, that STEP.OUTPUT names. `out_step` is optional. */
 const Json *campaign_find_output(const Campaign *campaign, const char *reference, const Json **out_step,

@@ -212,23 +212,29 @@ static bool check_is_path(const char *path, GError **error)
            fail_usage(error, RUNNER_KEY_VARIABLE " takes the path of a key file, not the key itself");
 }
 
+static PrivateKey *read_or_make(const char *path, GError **error)
+{
+    if (access(path, F_OK) < 0) {
+        PrivateKey *key = private_key_make(path, error);
+        if (key || access(path, F_OK) < 0)
+            return key;
+        /* Another engine made it first. */
+        g_clear_error(error);
+    }
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return private_key_read(path, error);
+    fail(error, "'%s' is not a regular file", path);
+    return NULL;
+}
+
 PrivateKey *runner_key(GError **error)
 {
     g_autofree char *path = runner_key_path();
     if (!check_is_path(path, error))
         return NULL;
-    g_autoptr(GError) cause = NULL;
-    PrivateKey *key = access(path, F_OK) == 0 ? NULL : private_key_make(path, &cause);
-    /* Another engine may have made it first. */
-    if (!key && access(path, F_OK) == 0) {
-        g_clear_error(&cause);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            key = private_key_read(path, &cause);
-        else
-            fail(&cause, "'%s' is not a regular file", path);
-    }
+    PrivateKey *key = read_or_make(path, error);
     if (!key)
-        fail(error, "the signing key: %s; " RUNNER_KEY_VARIABLE " can name another file", cause->message);
+        error_prefix(error, "the signing key (" RUNNER_KEY_VARIABLE " can name another file)");
     return key;
 }
 

@@ -14,7 +14,8 @@ def compare(scratch: Scratch, files: int, published: bool) -> None:
     publish = "data" if published else ""
     scratch.manifest("big", f"{{stage: generate, run: '{command}', outputs: [data], publish: [{publish}]}}")
     scratch.run(ENGINE, "run", "big.yaml")
-    paths = sorted(scratch.folder.glob("results/big/latest/files/big/data/*" if published else ".engine/objects/*/*.d/*"))
+    place = "results/big/latest/files/big/data" if published else ".engine/objects/*/*.d"
+    paths = sorted(scratch.folder.glob(f"{place}/*"))
     label = f"{files} file(s) of the {'campaign' if published else 'work folder'}"
     audit, plain = medians(3, lambda: scratch.seconds(ENGINE, "audit", "big"),
                            lambda: scratch.seconds("sha256sum", *paths))

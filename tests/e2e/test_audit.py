@@ -129,12 +129,13 @@ def test_each_problem_is_named_with_its_step(owner: Project, campaign: Path) -> 
         "speed: 'steps/speed/summary.json', of output 'summary', was changed after it was signed",
         "whole: 'files/whole/site/empty', of output 'site', was signed, but is missing",
         "whole: 'files/whole/site/link', of output 'site', was changed after it was signed",
-        "whole: 'files/whole/site/run', of output 'site', has another executable bit, or other annotations, than were signed",
+        "whole: 'files/whole/site/run', of output 'site', has another executable bit, or other annotations, than were"
+        " signed",
     ]
 
 
 def lower_the_load(campaign: Path) -> None:
-    """Edits every load value, and each digest and figure that follows from one, so that the folder agrees with itself."""
+    """Edits every load value, and each digest and figure that follows, so that the folder agrees with itself."""
     renamed: dict[str, str] = {}
     for step, derived in (("calibration", "record.json"), ("speed", "summary.json")):
         path = campaign / "steps" / step / "rows.jsonl.zst"
@@ -322,7 +323,8 @@ def test_a_large_file_is_checked_in_stretches_whose_states_need_no_trust(project
     folder = Path(project.run()["campaign"])
     large = folder / "files/a/o"
     subject = next(subject for subject in statement_of(folder)["subject"] if subject["name"] == "files/a/o")
-    assert subject["digest"]["sha256"] == sha256(large.read_bytes()) and len(subject["annotations"]["sha256States"]) == 2
+    assert subject["digest"]["sha256"] == sha256(large.read_bytes())
+    assert len(subject["annotations"]["sha256States"]) == 2
     audit(project, "m")
     # The last stretch alone still gives the signed digest, except where that is the damaged one.
     for place in (32 << 20, (16 << 20) - 1, 16 << 20):

@@ -60,7 +60,10 @@ def test_reproduce_needs_nothing_of_the_project(project: Project, tmp_path: Path
     (project.folder / os.fsdecode(b"odd/caf\xe9" + b"n" * 200)).write_text("latin")
     (project.folder / "odd/link").symlink_to("../outside")
     project.write("lib/bin/tool", "#!/bin/sh\n", executable=True)
-    project.write("lib/catalog.yaml", "include: [builtin:tiers]\ntiers: {default: {like: default, files: 5, commits: 3}}")
+    project.write("lib/catalog.yaml", """
+        include: [builtin:tiers]
+        tiers: {default: {like: default, files: 5, commits: 3}}
+    """)
     project.write("sub/m.yaml", """
         version: 1
         name: m
