@@ -34,7 +34,7 @@ static const Field step_fields[] = {
     { "mismatched", FIELD_BOOL, "Present if it ran and found something wrong." },
     { "refused", FIELD_BOOL, "Present if it refused the campaign." },
     { "from", FIELD_MAP, "The STEP.OUTPUT behind each input that is no source.", .required = true, .element = &text },
-    { "ingested", FIELD_BOOL, "Present if it read a path outside the store, such as a repository." },
+    { "ingested", FIELD_BOOL, "Present if all that it read is a path outside the store, such as a repository." },
     { "sources", FIELD_MAP, "The paths among its inputs, if it has no identity.", .element = &artifact },
     { "identity", FIELD_MAP, "Its recipe, inputs and programs.", .element = &anything },
     { "documents", FIELD_MAP, "In a report: the content of each JSON output that the campaign keeps.",

@@ -89,6 +89,20 @@ static Json *bind_program(Binder *binder, const Node *node)
     return cJSON_CreateString(text);
 }
 
+/* A file of the project, such as a plug-in, is used in place like a program, and travels with a campaign as one. */
+static Json *bind_path(Binder *binder, const Node *node)
+{
+    g_autofree char *path = scope_path(node);
+    bool known = g_hash_table_contains(node->where.origin->programs, node->text);
+    bool in_inputs = binder->scope.inputs && node->where.origin == binder->scope.inputs->where.origin;
+    if (*node->text == '/' || in_inputs || (!known && (binder->scope.restored || !g_file_test(path, G_FILE_TEST_IS_REGULAR))))
+        return cJSON_CreateString(path);
+    const char *way = way_from_project(&binder->scope, node);
+    g_ptr_array_add(binder->programs, (void *)way);
+    g_autofree char *placed = g_canonicalize_filename(way, binder->scope.project);
+    return cJSON_CreateString(binder->scope.restored ? placed : path);
+}
+
 static Json *bind_source(Binder *binder, const char *name, const Node *node)
 {
     if (!binder->sources)
@@ -115,10 +129,8 @@ static Json *bind_scalar(Binder *binder, const Field *field, const char *name, c
         return bind_program(binder, node);
     case FIELD_SOURCE:
         return bind_source(binder, name, node);
-    case FIELD_PATH: {
-        g_autofree char *path = scope_path(node);
-        return cJSON_CreateString(path);
-    }
+    case FIELD_PATH:
+        return bind_path(binder, node);
     case FIELD_DIGEST:
         return digest_parse(node->text, &digest) ? cJSON_CreateString(node->text) : refuse(field, name, node, error);
     case FIELD_BOOL: {

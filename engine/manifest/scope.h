@@ -12,6 +12,7 @@ typedef struct {
     const Node *inputs; /* a map from its inputs to their paths as the step sees them, all of one Origin; or NULL */
     bool varies;        /* set once an axis or input is looked up: the result is then this instance's alone */
     bool stuck;         /* set once a name is not found */
+    bool restored;      /* see Manifest */
 } Scope;
 
 /* The name in "$name" or "$name/rest", or NULL. */

@@ -146,7 +146,7 @@ bool task_ingests(const Task *task)
 {
     for (const Field *field = task->step->kind->fields; field && field->name; field++)
         if (field->type == FIELD_PATH && json_has(task->recipe->fields, field->name))
-            return true;
+            return task->links->len == 0;
     return false;
 }
 

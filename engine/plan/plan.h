@@ -108,7 +108,7 @@ static inline bool task_has_command(const Task *task)
 int task_find_output(const Task *task, const char *name);
 /* The tasks that it takes inputs from, one for each use. */
 GPtrArray *task_needs(const Task *task);
-/* Whether it reads a path outside the store, such as a repository, so that only its outputs can be carried along. */
+/* Whether all that it reads is a path outside the store, such as a repository. Only its outputs can then travel. */
 bool task_ingests(const Task *task);
 Json *task_axes(const Task *task);
 /* The STEP.OUTPUT behind each input that is no source. */
