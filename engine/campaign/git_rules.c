@@ -41,7 +41,7 @@ GHashTable *git_rules_admitted(const Run *run)
 bool git_rules_show(const char *folder, const GPtrArray *paths, GError **error)
 {
     g_autoptr(GString) rules =
-        g_string_new("!/" CAMPAIGN_RECORD_FILE "\n!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
+        g_string_new("!/.gitignore\n!/" CAMPAIGN_RECORD_FILE "\n!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
     for (guint i = 0; i < paths->len; i++) {
         g_string_append(rules, "!/");
         for (const char *next = paths->pdata[i]; *next; next++)

@@ -95,7 +95,8 @@ static Json *bind_path(Binder *binder, const Node *node)
     g_autofree char *path = scope_path(node);
     bool known = g_hash_table_contains(node->where.origin->programs, node->text);
     bool in_inputs = binder->scope.inputs && node->where.origin == binder->scope.inputs->where.origin;
-    if (*node->text == '/' || in_inputs || (!known && (binder->scope.restored || !g_file_test(path, G_FILE_TEST_IS_REGULAR))))
+    if (*node->text == '/' || in_inputs ||
+        (!known && (binder->scope.restored || !g_file_test(path, G_FILE_TEST_IS_REGULAR))))
         return cJSON_CreateString(path);
     const char *way = way_from_project(&binder->scope, node);
     g_ptr_array_add(binder->programs, (void *)way);

@@ -406,5 +406,6 @@ void manifest_free(Manifest *manifest)
 
 Scope manifest_scope(const Manifest *manifest)
 {
-    return (Scope){ manifest->pool, manifest->catalog, manifest->project, manifest->vars, .restored = manifest->restored };
+    return (Scope){ manifest->pool, manifest->catalog, manifest->project, manifest->vars,
+                    .restored = manifest->restored };
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from evidence import audit, problems, run_sample, stranger, texts, unpack
-from project import Json, Project, validate
+from project import BUILD, Json, Project, states, validate
 from timing import git
 
 
@@ -87,9 +87,8 @@ def test_reproduce_needs_nothing_of_the_project(project: Project, tmp_path: Path
     assert "source" not in texts(audit(reader, *trusted)["unchecked"])
     difference = reproduce(reader, *trusted, "-o", "again")
     assert (difference["equal_outputs"], changes(difference)) == (5, "")
-    states = {step["id"]: step["state"] for step in
-              json.loads((reader.folder / "again/m/latest/campaign.json").read_text())["steps"]}
-    assert states.pop("real") == "cached" and set(states.values()) == {"ran"}
+    again = states(json.loads((reader.folder / "again/m/latest/campaign.json").read_text()))
+    assert again.pop("real") == "cached" and set(again.values()) == {"ran"}
 
     folder = unpack(reader.folder / "b.tar.zst", tmp_path / "unpacked")
     next(path for path in folder.glob("objects/*/*") if path.stat().st_size == 5 << 20).unlink()
@@ -194,3 +193,24 @@ def test_a_killed_reader_leaves_no_unpacked_bundle(project: Project, tmp_path: P
     while list(Path(reader.env["TMPDIR"]).iterdir()):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def test_a_step_with_a_plugin_runs_again_with_the_plugin_that_it_had(project: Project, tmp_path: Path) -> None:
+    shutil.copy(BUILD / "lib/engine/cbst/model.so", project.folder / "mine.so")
+    project.write("sub/m.yaml", """
+        version: 1
+        name: m
+        include: [builtin:policies]
+        vars: {store: none}
+        steps:
+          t: {stage: generate, kind: cbst-trace, policy: escher_gpu, ops: 20}
+          own: {stage: replay, kind: cbst, inputs: {traces: t.trace}, store: $store}
+          shipped: {stage: replay, kind: cbst, inputs: {traces: t.trace}, store: model}
+          gate: {stage: publish-gate, of: [own, shipped]}
+    """)
+    project.run("--set", "store=mine.so", manifest="sub/m.yaml")
+    reader, trusted = hand_over(project, tmp_path)
+    assert audit(reader, *trusted)["checked"]["results"] == 2
+    assert changes(reproduce(reader, *trusted, "-o", "again")) == ""
+    again = json.loads((reader.folder / "again/m/latest/campaign.json").read_text())
+    assert {(step["state"], step.get("ingested")) for step in again["steps"]} == {("ran", None)}

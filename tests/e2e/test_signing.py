@@ -142,8 +142,8 @@ def test_git_sees_only_the_summaries_that_passed_a_gate(project: Project) -> Non
     git(project.folder, "init", "-q")
     git(project.folder, "add", "results")
     assert git(project.folder, "ls-files").splitlines() == [
-        f"results/m/{passed}/{name}" for name in ("campaign.json", "provenance.json", "steps/gate/verdict.json",
-                                                  "steps/speed/n=[a]* b/summary.json")]
+        f"results/m/{passed}/{name}" for name in (".gitignore", "campaign.json", "provenance.json",
+                                                  "steps/gate/verdict.json", "steps/speed/n=[a]* b/summary.json")]
 
 
 def test_a_campaign_from_git_can_be_reported(project: Project, tmp_path: Path) -> None:
