@@ -35,6 +35,8 @@ const char *step_program(const Step *step, const char *program);
 /* The digest of every program in the step's key, by name. The caller frees the object. */
 Json *step_program_digests(const Step *step);
 
+/* For a step that measures: an array with the bound fields of each judge that is `of` it. */
+const Json *step_judges(const Step *step);
 /* For a judge: the Finished instances of the steps that it is `of`. */
 const GArray *step_judged(const Step *step);
 

@@ -8,12 +8,13 @@
 
 #include <errno.h>
 
+#define DRAFT_PREFIX ".draft-"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 typedef struct {
     const Run *run;
     const char *folder;
-    RecordForm form;
     const PrivateKey *key;
     const GArray *secrets; /* the public half of `key` */
     Provenance *provenance;
@@ -159,10 +160,7 @@ static bool add_step(const Writer *writer, const Task *task, FILE *file, Json *s
     g_autofree char *line = json_print(step, JSON_LINE);
     secret_blot(writer->secrets, line);
     fprintf(file, "%s\n    %s", steps->child ? "," : "", line);
-    if (writer->form == RECORD_OUTLINE)
-        add_outline(steps, g_steal_pointer(&step));
-    else
-        json_add(steps, NULL, cJSON_CreateRaw(line));
+    add_outline(steps, g_steal_pointer(&step));
     return true;
 }
 
@@ -215,7 +213,7 @@ static Json *fill_folder(const Writer *writer, const char *id, GError **error)
     return written ? g_steal_pointer(&record) : NULL;
 }
 
-static Json *write_draft(const Run *run, const char *folder, RecordForm form, const char *id, GError **error)
+static Json *write_draft(const Run *run, const char *folder, const char *id, GError **error)
 {
     g_autoptr(PrivateKey) key = runner_key(error);
     if (!key)
@@ -225,35 +223,39 @@ static Json *write_draft(const Run *run, const char *folder, RecordForm form, co
     g_autoptr(Provenance) provenance = provenance_new();
     g_autoptr(GHashTable) admitted = git_rules_admitted(run);
     g_autoptr(GPtrArray) for_git = g_ptr_array_new_with_free_func(g_free);
-    return fill_folder(&(Writer){ run, folder, form, key, secrets, provenance, admitted, for_git }, id, error);
+    return fill_folder(&(Writer){ run, folder, key, secrets, provenance, admitted, for_git }, id, error);
 }
 
-static bool point_latest(const char *parent, const char *id, GError **error)
+/* The link is made under the draft's name, so that a later run removes either if this one is killed. */
+static bool publish(const char *draft, const char *parent, const char *id, GError **error)
 {
-    g_autofree char *draft = g_strdup_printf("%s/.%s.link", parent, id);
+    g_autofree char *folder = g_build_filename(parent, id, NULL);
     g_autofree char *latest = g_build_filename(parent, CAMPAIGN_LATEST, NULL);
-    return (symlink(id, draft) == 0 && rename(draft, latest) == 0) || fail_errno(error, "linking '%s'", latest);
+    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(paths, (void *)draft);
+    return objects_flush(parent, paths, error) &&
+           (rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder)) &&
+           ((symlink(id, draft) == 0 && rename(draft, latest) == 0) || fail_errno(error, "linking '%s'", latest)) &&
+           path_flush(parent, error);
 }
 
-char *record_write(const Run *run, const char *results, RecordForm form, Json **out_record, GError **error)
+char *record_write(const Run *run, const char *results, Json **out_record, GError **error)
 {
     g_autofree char *absolute = g_canonicalize_filename(results, NULL);
     g_autofree char *parent = g_build_filename(absolute, run->plan->manifest->name, NULL);
     /* The process id tells apart two runs that started in the same microsecond. */
     ShortText id = format_short("%s-%d", format_time(run->started_ns, true).text, (int)getpid());
-    g_autofree char *draft = g_strdup_printf("%s/.%s", parent, id.text);
-    g_autofree char *folder = g_build_filename(parent, id.text, NULL);
-    if (!folder_make(draft, error))
+    owned_folders_sweep(parent, DRAFT_PREFIX);
+    g_auto(OwnedFolder) draft = { 0 };
+    if (!owned_folder_make(&draft, parent, DRAFT_PREFIX, error))
         return NULL;
-    g_autoptr(Json) record = git_rules_hide_all(parent, error) ? write_draft(run, draft, form, id.text, error) : NULL;
-    if (!record || !(rename(draft, folder) == 0 || fail_errno(error, "making '%s'", folder))) {
-        path_remove(draft, NULL);
+    g_autoptr(Json) record = git_rules_hide_all(parent, error) ? write_draft(run, draft.path, id.text, error) : NULL;
+    if (!record || !publish(draft.path, parent, id.text, error)) {
+        path_remove(draft.path, NULL);
         return NULL;
     }
-    if (!point_latest(parent, id.text, error))
-        return NULL;
     *out_record = g_steal_pointer(&record);
-    return g_steal_pointer(&folder);
+    return g_build_filename(parent, id.text, NULL);
 }
 
 bool record_check_folder(const char *results, const char *name, GError **error)

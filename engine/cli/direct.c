@@ -36,7 +36,7 @@ static void take_outputs(Direct *direct, const Task *task)
 static bool keep_campaign(const Run *run, const char *results, GError **error)
 {
     g_autoptr(Json) record = NULL;
-    g_autofree char *folder = record_write(run, results, RECORD_OUTLINE, &record, error);
+    g_autofree char *folder = record_write(run, results, &record, error);
     if (folder)
         fprintf(stderr, "Campaign: %s\n", folder);
     return folder != NULL;

@@ -50,7 +50,7 @@ static bool reproduce(Cli *cli, const Request *request, const Campaign *original
     if ((cli->signal = run->interrupted_by))
         return fail(error, "interrupted");
     g_autoptr(Json) outline = NULL;
-    g_autofree char *folder = record_write(run, results, RECORD_OUTLINE, &outline, error);
+    g_autofree char *folder = record_write(run, results, &outline, error);
     if (folder && keep)
         fprintf(stderr, "Campaign: %s\n", folder);
     return folder && print_difference(cli, original, folder, run, error);

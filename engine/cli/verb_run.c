@@ -70,7 +70,7 @@ static char *run_and_record(Run *run, const Schedule *schedule, Cli *cli, char *
     cli->signal = run->interrupted_by;
     cli->exit_code = run_exit_code(run);
     g_autoptr(Json) record = NULL;
-    if (!(*out_folder = record_write(run, cli->results, RECORD_OUTLINE, &record, error)))
+    if (!(*out_folder = record_write(run, cli->results, &record, error)))
         return NULL;
     if (run_ended_whole(run))
         attempt_succeed(run->store->attempt);

@@ -94,6 +94,11 @@ Json *step_program_digests(const Step *step)
     return digests;
 }
 
+const Json *step_judges(const Step *step)
+{
+    return json_get(step->job, "judges");
+}
+
 const GArray *step_judged(const Step *step)
 {
     return step->judged;

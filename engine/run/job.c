@@ -96,11 +96,23 @@ static void add_recipe(const Run *run, Json *job, const Task *task)
     }
 }
 
+static void add_judges(const Run *run, Json *job, const Task *task)
+{
+    Json *judges = json_add_array(job, "judges");
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const PlanStep *judge = run->plan->steps->pdata[i];
+        for (guint j = 0; j < judge->tasks->len && g_ptr_array_find(judge->judges, task->step, NULL); j++)
+            json_add_copy(judges, NULL, ((const Task *)judge->tasks->pdata[j])->recipe->fields);
+    }
+}
+
 Json *job_new(const Run *run, const Task *task, const Json *programs, int threads, GError **error)
 {
     g_autoptr(Json) job = cJSON_CreateObject();
     add_recipe(run, job, task);
     json_add_int(job, "threads", threads);
+    if (task->step->kind->stage->measures)
+        add_judges(run, job, task);
     if (run_resolved(run, task))
         json_add_copy(job, "resolved", run_resolved(run, task));
     if (run->at_caller)

@@ -3,6 +3,7 @@
 #include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/exec/host_lock.h"
+#include "engine/signing/keys.h"
 
 static bool take_sources(Run *run, StoreAccess access, GError **error)
 {
@@ -49,7 +50,8 @@ static GStrv list_own_files(const Manifest *manifest, const char *work, const ch
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
     g_autofree char *lock = lock_path(manifest->path);
     g_autofree char *campaigns = g_build_filename(results, manifest->name, NULL);
-    g_strv_builder_add_many(paths, work, results, campaigns, lock, NULL);
+    g_autofree char *key = runner_key_path();
+    g_strv_builder_add_many(paths, work, results, campaigns, lock, key, NULL);
     return g_strv_builder_end(paths);
 }
 

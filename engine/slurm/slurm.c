@@ -320,7 +320,7 @@ static void inherit_queue(Slurm *slurm, const char *spool)
 
 static void inherit_all(Slurm *slurm)
 {
-    g_autoptr(GPtrArray) attempts = owned_folders_list(slurm->setting.store->attempt->parent, true);
+    g_autoptr(GPtrArray) attempts = owned_folders_list(slurm->setting.store->attempt->parent, OWNED_PREFIX, true);
     for (guint i = 0; i < attempts->len; i++) {
         g_autofree char *parent = g_build_filename(attempts->pdata[i], SPOOLS_FOLDER, NULL);
         g_autoptr(GPtrArray) names = folder_names(parent);

@@ -11,7 +11,7 @@ Attempt *attempt_begin(const char *work, const char *campaign, GError **error)
     g_autoptr(Attempt) attempt = g_new0(Attempt, 1);
     attempt->parent = g_build_filename(work, ATTEMPTS_FOLDER, campaign, NULL);
     attempt->resumed = digest_table_new(g_free);
-    if (!owned_folder_make(&attempt->folder, attempt->parent, error))
+    if (!owned_folder_make(&attempt->folder, attempt->parent, OWNED_PREFIX, error))
         return NULL;
     attempt->holds_path = g_build_filename(attempt->folder.path, ATTEMPT_HOLDS_FILE, NULL);
     attempt->holds = holds_open(work, attempt->holds_path, error);
@@ -32,7 +32,7 @@ void attempt_free(Attempt *attempt)
 
 static GPtrArray *earlier_measurement_files(const Attempt *attempt)
 {
-    g_autoptr(GPtrArray) folders = owned_folders_list(attempt->parent, true);
+    g_autoptr(GPtrArray) folders = owned_folders_list(attempt->parent, OWNED_PREFIX, true);
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < folders->len; i++)
         g_ptr_array_add(files, g_build_filename(folders->pdata[i], MEASUREMENTS_FILE, NULL));
@@ -67,7 +67,7 @@ void attempt_drop_earlier_measurements(const Attempt *attempt)
 void attempt_succeed(Attempt *attempt)
 {
     attempt->measured = false;
-    owned_folders_sweep(attempt->parent);
+    owned_folders_sweep(attempt->parent, OWNED_PREFIX);
 }
 
 /* Two steps with one key are two measurements. */

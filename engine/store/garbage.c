@@ -44,7 +44,8 @@ static bool throw_away(const Sweep *sweep, const char *path, GError **error)
 
 static bool read_attempts(const Sweep *sweep, const char *parent, GError **error)
 {
-    g_autoptr(GPtrArray) abandoned = owned_folders_list(parent, true), all = owned_folders_list(parent, false);
+    g_autoptr(GPtrArray) abandoned = owned_folders_list(parent, OWNED_PREFIX, true),
+                         all = owned_folders_list(parent, OWNED_PREFIX, false);
     for (guint i = 0; i < all->len; i++) {
         g_autofree char *holds = g_build_filename(all->pdata[i], ATTEMPT_HOLDS_FILE, NULL);
         struct stat status = { 0 };

@@ -27,8 +27,8 @@ bool store_exists(const char *path)
 static bool make_scratch(Store *store, GError **error)
 {
     g_autofree char *parent = g_build_filename(store->path, "scratch", NULL);
-    owned_folders_sweep(parent);
-    return owned_folder_make(&store->scratch, parent, error);
+    owned_folders_sweep(parent, OWNED_PREFIX);
+    return owned_folder_make(&store->scratch, parent, OWNED_PREFIX, error);
 }
 
 static bool open_index(Store *store, bool on_disk, GError **error)

@@ -31,6 +31,8 @@ static const Port gate_outputs[] = {
 
 static const Field refusal_fields[] = {
     { "step", FIELD_TEXT, "The step's id; null if it is about none.", .required = true, .nullable = true },
+    { "cause", FIELD_CHOICE, "Whether it is shown to be too much worse, lacks evidence, or is wrong in another way.",
+      .choices = (const char *const[]){ CAUSE_REGRESSED, CAUSE_UNRESOLVED, CAUSE_UNSOUND, NULL } },
     { "reason", FIELD_TEXT, "Why.", .required = true },
     { 0 },
 };
@@ -72,7 +74,7 @@ typedef struct {
     int summaries, comparisons, calibrations; /* that the requirements were applied to */
 } Gate;
 
-G_GNUC_PRINTF(3, 4) static void refuse(Gate *gate, const char *id, const char *format, ...)
+G_GNUC_PRINTF(4, 5) static void refuse(Gate *gate, const char *id, const char *cause, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -80,6 +82,7 @@ G_GNUC_PRINTF(3, 4) static void refuse(Gate *gate, const char *id, const char *f
     va_end(arguments);
     Json *refusal = json_add_object(gate->refusals, NULL);
     json_add_text(refusal, "step", id);
+    json_add_text(refusal, "cause", cause);
     json_add_text(refusal, "reason", reason);
 }
 
@@ -100,8 +103,8 @@ static void require_class(Gate *gate, const char *id, const Json *summary)
     }
     g_autofree char *required = names_join(names, " or ");
     const Json *reason = json_first(json_get(summary, "reasons"));
-    refuse(gate, id, "its evidence is %s, but %s is required%s%s", class, required, reason ? ". " : "",
-           reason ? reason->valuestring : "");
+    refuse(gate, id, CAUSE_UNRESOLVED, "its evidence is %s, but %s is required%s%s", class, required,
+           reason ? ". " : "", reason ? reason->valuestring : "");
 }
 
 /* Not being shown slower is not enough: the interval must show that it is no slower than allowed. */
@@ -121,13 +124,15 @@ static void limit_regression(Gate *gate, const char *id, const Json *comparison)
     g_autofree char *pair = g_strdup_printf("'%s' against '%s'%s, by %s,", json_text(comparison, "subject"),
                                             json_text(comparison, "baseline"), place, json_text(comparison, "metric"));
     if (isnan(high))
-        refuse(gate, id, "%s is unresolved (%s), so nothing shows it within %s", pair, json_text(comparison, "reason"),
-               format_percent(limit).text);
+        refuse(gate, id, CAUSE_UNRESOLVED, "%s is unresolved (%s), so nothing shows it within %s", pair,
+               json_text(comparison, "reason"), format_percent(limit).text);
     else if (most_loss <= limit)
-        refuse(gate, id, "%s is unresolved: identical subjects may differ by %s here, which could hide a loss of %s",
-               pair, format_percent(json_number(comparison, "floor")).text, format_percent(limit).text);
+        refuse(gate, id, CAUSE_UNRESOLVED,
+               "%s is unresolved: identical subjects may differ by %s here, which could hide a loss of %s", pair,
+               format_percent(json_number(comparison, "floor")).text, format_percent(limit).text);
     else
-        refuse(gate, id, "%s %s: the change is between %+.1f%% and %+.1f%%, and it may be at most %s worse", pair,
+        refuse(gate, id, least_loss > limit ? CAUSE_REGRESSED : CAUSE_UNRESOLVED,
+               "%s %s: the change is between %+.1f%% and %+.1f%%, and it may be at most %s worse", pair,
                least_loss > limit ? "has regressed" : "is unresolved", low * 100, high * 100,
                format_percent(limit).text);
 }
@@ -149,9 +154,11 @@ static void require_signer(Gate *gate, const char *id, const char *signer, const
         if (signer && text_is(trusted->valuestring, signer))
             return;
     if (signer)
-        refuse(gate, id, "its calibration %s signed by the key %s, which 'trust' does not list", when, signer);
+        refuse(gate, id, CAUSE_UNSOUND, "its calibration %s signed by the key %s, which 'trust' does not list", when,
+               signer);
     else
-        refuse(gate, id, "its calibration comes from an unsigned campaign, but 'trust' requires a signer");
+        refuse(gate, id, CAUSE_UNSOUND,
+               "its calibration comes from an unsigned campaign, but 'trust' requires a signer");
 }
 
 static void require_trust(Gate *gate, const Finished *step, bool is_timed)
@@ -160,7 +167,7 @@ static void require_trust(Gate *gate, const Finished *step, bool is_timed)
     g_autoptr(Json) record = path ? json_read_file(path, NULL) : NULL;
     gate->calibrations += path != NULL;
     if (!path && is_timed)
-        refuse(gate, step->id, "'trust' has nothing to judge in it: it has no calibration");
+        refuse(gate, step->id, CAUSE_UNSOUND, "'trust' has nothing to judge in it: it has no calibration");
     if (path && !json_first(json_get(record, "signers")))
         require_signer(gate, step->id, gate->runner, "was made in this run, which is");
     json_each (signer, json_get(record, "signers"))
@@ -176,11 +183,11 @@ static void judge_step(Gate *gate, const Finished *step)
     bool recomputed = step->kind->recheck && step->kind->recheck(step, &findings, &error);
     g_autoptr(Json) summary = findings.summary;
     if (error)
-        refuse(gate, step->id, "%s", error->message);
+        refuse(gate, step->id, CAUSE_UNSOUND, "%s", error->message);
     for (guint i = 0; i < refusals->len; i++)
-        refuse(gate, step->id, "%s", (const char *)refusals->pdata[i]);
+        refuse(gate, step->id, CAUSE_UNSOUND, "%s", (const char *)refusals->pdata[i]);
     if (step->mismatch && !error && refusals->len == 0)
-        refuse(gate, step->id, "%s", step->mismatch);
+        refuse(gate, step->id, CAUSE_UNSOUND, "%s", step->mismatch);
     gate->rechecked += step->kind->recheck != NULL;
 
     Json *entry = json_add_object(gate->steps, NULL);
@@ -200,13 +207,13 @@ Json *gate_judge(const GArray *judged, const Json *require, const char *runner)
     for (guint i = 0; i < judged->len; i++)
         judge_step(&gate, &g_array_index(judged, Finished, i));
     if (gate.rechecked == 0)
-        refuse(&gate, NULL, "there is nothing to judge: none of the steps has raw rows to recompute");
+        refuse(&gate, NULL, CAUSE_UNSOUND, "there is nothing to judge: none of the steps has raw rows to recompute");
     if (json_has(require, "evidence_class") && gate.summaries == 0)
-        refuse(&gate, NULL, "'evidence_class' has nothing to judge: none of the steps is a time step");
+        refuse(&gate, NULL, CAUSE_UNSOUND, "'evidence_class' has nothing to judge: none of the steps is a time step");
     if (json_has(require, "max_regression") && gate.comparisons == 0)
-        refuse(&gate, NULL, "'max_regression' has nothing to judge: no step compared two subjects");
+        refuse(&gate, NULL, CAUSE_UNSOUND, "'max_regression' has nothing to judge: no step compared two subjects");
     if (json_has(require, "trust") && gate.calibrations == 0 && !gate.refusals->child)
-        refuse(&gate, NULL, "'trust' has nothing to judge: none of the steps has a calibration");
+        refuse(&gate, NULL, CAUSE_UNSOUND, "'trust' has nothing to judge: none of the steps has a calibration");
 
     Json *verdict = document_new(&verdict_document);
     json_add_bool(verdict, "passed", !gate.refusals->child);

@@ -3,6 +3,11 @@
 
 #include "engine/kind.h"
 
+/* Of a refusal. */
+#define CAUSE_REGRESSED "regressed"
+#define CAUSE_UNRESOLVED "unresolved"
+#define CAUSE_UNSOUND "unsound"
+
 extern const Kind kind_publish_gate;
 extern const Document verdict_document;
 

@@ -119,15 +119,28 @@ static bool run_round(const Rounds *rounds, size_t cell, int64_t turn, GError **
     return true;
 }
 
+/* A gate would refuse it as unresolved, which more rounds may mend. */
+static bool crosses_limit(const Rounds *rounds, const Json *metric, Interval log_ratio)
+{
+    double sign = text_is(json_text(metric, "better"), "higher") ? -1 : 1;
+    json_each (gate, step_judges(rounds->step)) {
+        double limit = log1p(sign * json_number(json_get(gate, "require"), "max_regression"));
+        if (log_ratio.low <= limit && limit < log_ratio.high)
+            return true;
+    }
+    return false;
+}
+
 static bool is_decided(const Rounds *rounds, size_t cell)
 {
     const Measurement *measurement = rounds->measurement;
     for (size_t subject = measurement_baseline(measurement, cell) + 1; subject < rounds->bench->subject_count;
          subject++) {
         for (guint i = 0; i < measurement->judged->len; i++) {
-            Comparison comparison = measurement_compare(measurement, cell, subject,
-                                                        g_array_index(measurement->judged, size_t, i), rounds->level);
-            if (comparison.verdict == VERDICT_UNRESOLVED && !comparison.obstacle)
+            size_t metric = g_array_index(measurement->judged, size_t, i);
+            Comparison comparison = measurement_compare(measurement, cell, subject, metric, rounds->level);
+            if ((comparison.verdict == VERDICT_UNRESOLVED && !comparison.obstacle) ||
+                crosses_limit(rounds, measurement->metrics->pdata[metric], comparison.log_ratio))
                 return false;
         }
     }

@@ -1,6 +1,7 @@
 #include "stages/vcs/probe.h"
 
 #include "engine/campaign/record.h"
+#include "stages/measure/gate.h"
 #include "stages/stages.h"
 #include "stages/vcs/git_revision.h"
 
@@ -147,12 +148,11 @@ static void note_outcome(Probe *probe, ProbeOutcome outcome, const char *step, c
     probe->reason = g_strdup_printf("%s: %.*s", step, (int)strcspn(reason, "\n"), reason);
 }
 
-static ProbeOutcome outcome_of_refusal(const char *reason)
+static ProbeOutcome outcome_of_cause(const char *cause)
 {
-    if (strstr(reason, ", has regressed: "))
+    if (text_is(cause, CAUSE_REGRESSED))
         return PROBE_REGRESSED;
-    return strstr(reason, ", is unresolved") || g_str_has_prefix(reason, "its evidence is ") ? PROBE_UNRESOLVED
-                                                                                             : PROBE_WRONG;
+    return text_is(cause, CAUSE_UNRESOLVED) ? PROBE_UNRESOLVED : PROBE_WRONG;
 }
 
 static bool read_task(const Run *run, const Task *task, Probe *probe, GError **error)
@@ -168,7 +168,7 @@ static bool read_task(const Run *run, const Task *task, Probe *probe, GError **e
     g_autoptr(Json) verdict = json_read_file(path, error);
     json_each (refusal, json_get(verdict, "refusals")) {
         const char *reason = json_text(refusal, "reason"), *step = json_text(refusal, "step");
-        note_outcome(probe, outcome_of_refusal(reason), step ? step : task->id, reason);
+        note_outcome(probe, outcome_of_cause(json_text(refusal, "cause")), step ? step : task->id, reason);
     }
     return verdict != NULL;
 }
@@ -192,7 +192,7 @@ bool probe_run(const Prober *prober, const char *commit, Probe *out_probe, GErro
         if (!read_task(run, tasks->pdata[i], out_probe, error))
             return false;
     g_autoptr(Json) record = NULL;
-    if (!(out_probe->campaign = record_write(run, results, RECORD_OUTLINE, &record, error)))
+    if (!(out_probe->campaign = record_write(run, results, &record, error)))
         return false;
     attempt_succeed(run->store->attempt);
     return true;

@@ -31,6 +31,7 @@ def assert_whole_campaigns(project: Project) -> None:
     for record in project.folder.glob("results/m/[0-9]*/campaign.json"):
         if json.loads(record.read_text())["status"] == "ok":
             assert (record.parent / "files/all/out").read_text() == EXPECTED
+        project.engine("audit", record.parent)
 
 
 def assert_recovers(project: Project, told: str, *options: str) -> None:
@@ -41,4 +42,5 @@ def assert_recovers(project: Project, told: str, *options: str) -> None:
     assert Path(record["campaign"], "files/all/out").read_text() == EXPECTED
     finished = [] if "may have to repeat" in told else re.findall(r"^ran +(\S+)", told, re.MULTILINE)
     assert [step for step in finished if states(record)[step] != "cached"] == [], told
+    assert list(project.folder.glob("results/m/.draft*")) == []
     assert os.listdir(project.folder / ".engine/scratch") == os.listdir(project.folder / ".engine/unfinished/m") == []

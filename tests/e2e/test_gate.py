@@ -181,3 +181,23 @@ def test_a_report_refuses_an_edited_summary(project: Project) -> None:
     summary.write_text(summary.read_text().replace('"claim_eligible": false', '"claim_eligible": true'))
     for form in ("text", "json"):
         assert "was changed" in project.engine("report", "m", "--format", form, code=1).stderr
+
+
+@pytest.mark.parametrize("limit, rounds, code", [("50%", 16, 0), ("12%", 32, 3)])
+def test_rounds_go_on_while_the_interval_crosses_the_limit(project: Project, limit: str, rounds: int, code: int) -> None:
+    """Each arm of `new` reports 110 in its first eight runs and 114 from then on, so it is slower from the start."""
+    project.manifest(
+        f"""
+        steps:
+          speed:
+            stage: time
+            subjects: {{old: echo 100, new: 'echo >> n; [ $(wc -l < n) -le 8 ] && echo 110 || echo 114'}}
+            metrics: {{cost: {{pattern: '[0-9]+', better: lower}}}}
+            judge: [cost]
+            budget: 5m
+          gate: {{stage: publish-gate, of: [speed], require: {{max_regression: {limit}}}}}
+        """
+    )
+    project.run(code=code)
+    assert project.document("speed.summary", "summary")["cells"][0]["runs"] == rounds
+    assert [each["cause"] for each in project.document("gate.verdict", "verdict")["refusals"]] == ["regressed"][:code]
