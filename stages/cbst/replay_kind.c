@@ -27,14 +27,14 @@ static const Field replay_fields[] = {
     { 0 },
 };
 
-/* A path is bound as absolute, and so is a shipped store's name. */
+/* A manifest binds a shipped store's name as an absolute path too. A file that is there comes first. */
 static const char *store_of(const Json *fields)
 {
     const char *path = json_text(fields, "store");
     if (!path)
         return STORE_MODEL;
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return store_is_shipped(name) ? name : path;
+    const char *slash = strrchr(path, '/');
+    return slash && store_is_shipped(slash + 1) && !g_file_test(path, G_FILE_TEST_IS_REGULAR) ? slash + 1 : path;
 }
 
 static bool add_store(Json *key, const char *store, GError **error)
@@ -58,6 +58,8 @@ Json *replay_cbst_resolve(const Json *fields, GError **error)
 {
     g_autoptr(Json) resolved = cJSON_CreateObject();
     Json *key = json_add_object(resolved, "key");
+    if (json_has(fields, "policy") && !cbst_policy_read(json_get(fields, "policy"), &(EngineCbstPolicy){ 0 }, error))
+        return NULL;
     bool found =
         add_store(key, store_of(fields), error) &&
         (json_has(fields, "policy") || add_entry(key, "presets", cbst_catalog_presets(error))) &&
@@ -110,15 +112,24 @@ Json *replay_cbst_run(const ReplayRequest *request, GError **error)
                            g_steal_pointer(&traces));
 }
 
+/* The deepest folder that is or holds each of the inputs. */
+static char *common_folder(const Step *step, const Json *inputs)
+{
+    char *folder = g_strdup(step_input(step, inputs->child->string));
+    json_each (input, inputs)
+        while (!g_file_test(folder, G_FILE_TEST_IS_DIR) || !path_is_within(step_input(step, input->string), folder))
+            *strrchr(folder, '/') = '\0';
+    return folder;
+}
+
 /* Changes the current folder, so that the report names each trace by a short path that is the same in every run. */
 static bool find_traces(Step *step, GArray *traces, GError **error)
 {
     g_autoptr(Json) inputs = step_input_digests(step);
     cJSON_DeleteItemFromObjectCaseSensitive(inputs, "plugin");
-    const char *first = step_input(step, "traces");
-    g_autofree char *beside = g_file_test(first, G_FILE_TEST_IS_DIR) ? g_strdup(first) : g_path_get_dirname(first);
-    g_autofree char *all = g_build_filename(step_output(step, "report"), "../../../in", NULL);
-    g_autofree char *base = json_length(inputs) == 1 ? g_strdup(beside) : g_canonicalize_filename(all, NULL);
+    if (!inputs->child)
+        return fail_usage(error, "it needs an input, such as 'traces', that is a trace or a folder or gather of them");
+    g_autofree char *base = common_folder(step, inputs);
     if (chdir(base) != 0)
         return fail_errno(error, "%s", base);
     json_each (input, inputs) {
@@ -150,13 +161,12 @@ static bool run_replay(Step *step, GError **error)
 const Kind kind_replay_cbst = {
     .stage = &stage_replay,
     .name = "cbst",
-    .help = "Replays CBST traces on a store, and compares after every operation.",
+    .help = "Replays the CBST traces in its inputs (files, folders or gathers) on a store, op by op.",
     .version = 1,
     .fields = replay_fields,
-    .inputs = (const Port[]){ { "traces", "A trace, or a folder or gather of them. Inputs of other names hold more." },
-                              { "plugin", "In place of `store`: a plug-in, such as one that a step built.",
-                                .optional = true },
-                              { 0 } },
+    .inputs =
+        (const Port[]){
+            { "plugin", "In place of `store`: a plug-in, such as one that a step built.", .optional = true }, { 0 } },
     .outputs = (const Port[]){ { "report", "The counters, mismatches and trees of each trace.", .file = "report.json",
                                  .kept = true },
                                { "shrunk", "A small trace for each that diverged.", .file = "shrunk", .kept = true },

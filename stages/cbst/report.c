@@ -146,17 +146,18 @@ char *cbst_report_complaint(const Json *report)
     return trace ? describe_first(trace) : NULL;
 }
 
+static const char *const counter_titles[COUNTER_COUNT] = { "ops",        "compared",       "unreplayable",
+                                                           "keys",       "hash-only rows", "mappings",
+                                                           "exceptions", "growths",        "compactions",
+                                                           "mismatches" };
+
 static void present_counters(const Json *report, View *view)
 {
-    static const char *const titles[COUNTER_COUNT] = { "ops",        "compared",       "unreplayable",
-                                                       "keys",       "hash-only rows", "mappings",
-                                                       "exceptions", "growths",        "compactions",
-                                                       "mismatches" };
     Block *table = view_table(view);
     table_text_column(table, "trace");
     table_text_column(table, "policy");
     for (int i = 0; i < COUNTER_COUNT; i++)
-        table_number_column(table, titles[i]);
+        table_number_column(table, counter_titles[i]);
     json_each (trace, json_get(report, "traces")) {
         table_cell(table, json_text(trace, "path"));
         table_cell(table, json_text(trace, "policy"));
@@ -233,13 +234,41 @@ void cbst_report_present(const Json *report, View *view)
     present_verdict(report, view);
 }
 
+static void present_totals(const Json *reports, View *view)
+{
+    static const Counter shown[] = { COUNT_OPS, COUNT_COMPARED, COUNT_KEYS_COMPARED, COUNT_MISMATCHES };
+    Block *table = view_table(view);
+    table_text_column(table, "step");
+    table_text_column(table, "store");
+    table_text_column(table, "fields");
+    for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
+        table_number_column(table, counter_titles[shown[i]]);
+    json_each (report, reports) {
+        table_cell(table, report->string);
+        table_cell(table, json_text(report, "store"));
+        table_cell(table, json_text(report, "fields"));
+        for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
+            table_cell(table, format_count(json_int(json_get(report, "totals"), counter_fields[shown[i]].name)).text);
+    }
+}
+
+/* In a matrix, a single trace that agrees throughout gets only its row. */
 bool cbst_reports_present(const Finished *instances, size_t count, View *view, GError **error)
 {
+    g_autoptr(Json) reports = cJSON_CreateObject();
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(Json) report = document_read(&cbst_report_document, json_text(instances[i].files, "report"), error);
+        Json *report = document_read(&cbst_report_document, json_text(instances[i].files, "report"), error);
         if (!report)
             return false;
-        view_heading(view, "%s", instances[i].id);
+        json_add(reports, instances[i].id, report);
+    }
+    if (count > 1)
+        present_totals(reports, view);
+    json_each (report, reports) {
+        const Json *traces = json_get(report, "traces");
+        if (count > 1 && json_length(traces) == 1 && !first_failed(traces) && !sum_of(traces, "unreplayable"))
+            continue;
+        view_heading(view, "%s", report->string);
         cbst_report_present(report, view);
     }
     return true;

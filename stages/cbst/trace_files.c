@@ -93,5 +93,6 @@ bool trace_files_add(GArray *traces, const char *path, GError **error)
         add_file(traces, path, NULL);
     else if (!add_folder(traces, path, NULL, 0, error))
         return false;
-    return traces->len > before || fail_usage(error, "%s: no file below it is named *.cbt or *.cbt.zst", path);
+    return traces->len > before ||
+           fail_usage(error, "no file below %s is named *.cbt or *.cbt.zst", text_is(path, ".") ? "the folder" : path);
 }

@@ -338,7 +338,8 @@ void replay_trace(OpenStore store, const ReplayRules *rules, const ReplayTrace *
         store,         rules, trace, progress, listener, data, cbst_field_set_read(rules->fields), .reader = reader,
         .trees = trees
     };
-    g_autoptr(Tracker) tracker = replay.tracker = tracker_new(tell_fault, &replay);
+    g_autoptr(Tracker) tracker = tracker_new(tell_fault, &replay);
+    replay.tracker = tracker;
     leave_trees(&replay);
     if (!reader || !choose_policy(&replay, &error) || !replay_entries(&replay, &error))
         tell(&replay, mismatch_new(&progress->place, NULL, "trace", NO_KEY, "a whole trace", error->message));

@@ -138,6 +138,7 @@ static bool read_side_array(Container *container, RawField *field, uint64_t star
                            (uint64_t)field->integer);
     if (keep) {
         field->storage = STORAGE_INLINE;
+        field->integer = 0;
         field->data = buffer_resize(&copy, copy.size);
         g_ptr_array_add(container->side_arrays, g_steal_pointer(&copy.data));
     }

@@ -253,7 +253,8 @@ static void parse_outcome(Parser *parser, OpCopies *copies)
 static TraceList parse_list(Parser *parser, Slot slot, bool full)
 {
     TraceList list = { .hash = (uint64_t)need(parser, slot + 2)->integer };
-    if (parser->fields[slot] || full || !parser->fields[slot + 1]) {
+    const RawField *same = parser->fields[slot + 1];
+    if (parser->fields[slot] || full || !same || same->integer != 1) {
         list.values = need_elements(parser, slot, -1);
         list.count = need(parser, slot)->count;
     }

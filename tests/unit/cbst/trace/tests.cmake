@@ -1,0 +1,1 @@
+engine_unit_tests(cbst/trace engine_stages cbst_model)
