@@ -119,6 +119,7 @@ typedef struct {
 typedef struct {
     const Stage *const *stages;
     const Lane *const *lanes;
+    const char *commit; /* of the source that the program was built from */
 } Registry;
 
 /* "generate/command", or "calibrate". */

@@ -1,4 +1,5 @@
 /* The program: the core, given its stages and lanes. */
+#include "commit.h"
 #include "engine/cli/cli.h"
 #include "stages/cbst/lane.h"
 #include "stages/field_set.h"
@@ -18,6 +19,7 @@ static const Registry registry = {
     .stages = (const Stage *const[]){ &stage_generate, &stage_ingest, &stage_calibrate, &stage_time, &stage_replay,
                                       &stage_publish_gate, NULL },
     .lanes = (const Lane *const[]){ &common_lane, &measure_lane, &vcs_lane, &cbst_lane, &schedules_lane, NULL },
+    .commit = ENGINE_COMMIT,
 };
 
 int main(int argc, char **argv)

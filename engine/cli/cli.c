@@ -114,7 +114,7 @@ static int find_verb_position(int argc, char **argv)
 static bool run_without_verb(Cli *cli, const char *option)
 {
     if (text_is(option, "--version")) {
-        puts("engine " ENGINE_VERSION);
+        printf("engine " ENGINE_VERSION " (commit %s)\n", cli->registry->commit);
         return true;
     }
     bool asked = text_is(option, "--help") || text_is(option, "-h");

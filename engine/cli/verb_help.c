@@ -8,20 +8,21 @@ View *help_overview(const Registry *registry)
 {
     View *view = view_new();
     view_paragraph(view, "engine runs benchmark and parity campaigns from YAML manifests.");
+    view_paragraph(view, "usage: engine COMMAND [OPTION...] [ARGUMENT...]");
     Block *table = view_table(view);
     table_text_column(table, "");
     table_text_column(table, "");
     g_autoptr(GPtrArray) verbs = cli_verbs(registry);
     for (guint i = 0; i < verbs->len; i++) {
         const Verb *verb = verbs->pdata[i];
-        g_autofree char *usage = g_strdup_printf("engine %s %s", verb->name, verb->usage);
-        table_cell(table, usage);
+        table_cell(table, verb->name);
         table_cell(table, verb->help);
     }
-    view_paragraph(view, "MANIFEST is a path or builtin:NAME. CAMPAIGN is a campaign's folder, or a name for its "
-                         "latest. Every command takes --work DIR, --results DIR, --json and --help.");
+    view_paragraph(view,
+                   "`engine COMMAND --help` gives its arguments and options. A MANIFEST is a path or builtin:NAME. A "
+                   "CAMPAIGN is a campaign's folder, a bundle, or a name for its latest.");
     view_paragraph(view, "Exit codes: 0 fine; 1 a step failed or something mismatched; 2 wrong usage or an invalid "
-                         "manifest; 3 the gate refused.");
+                         "manifest; 3 the gate or the audit refused.");
     return view;
 }
 

@@ -6,6 +6,15 @@
 
 #define DEFAULT_TEMPLATE "timing"
 
+/* Editors that use the YAML language server then check and complete the manifest. */
+static char *with_schema_line(const char *template_path, GError **error)
+{
+    g_autofree char *template = file_read(template_path, SIZE_MAX, NULL, error);
+    g_autofree char *schema = installed_path("share/engine/schemas/manifest.schema.json");
+    g_autofree char *address = template ? g_filename_to_uri(schema, NULL, error) : NULL;
+    return address ? g_strconcat("# yaml-language-server: $schema=", address, "\n", template, NULL) : NULL;
+}
+
 static bool run_init(Cli *cli, GError **error)
 {
     g_autofree char *path = NULL;
@@ -17,7 +26,7 @@ static bool run_init(Cli *cli, GError **error)
         return false;
     const char *name = cli->arguments[0] ? cli->arguments[0] : DEFAULT_TEMPLATE;
     g_autofree char *template_path = shipped_path("templates", name, error);
-    g_autofree char *text = template_path ? file_read(template_path, SIZE_MAX, NULL, error) : NULL;
+    g_autofree char *text = template_path ? with_schema_line(template_path, error) : NULL;
     if (!text)
         return false;
     if (text_is(path, "-")) {

@@ -16,6 +16,17 @@ static void list_kinds(const Registry *registry, Json *rows)
     }
 }
 
+static void list_commands(const Registry *registry, Json *rows)
+{
+    g_autoptr(GPtrArray) verbs = cli_verbs(registry);
+    for (guint i = 0; i < verbs->len; i++) {
+        const Verb *verb = verbs->pdata[i];
+        Json *row = json_add_object(rows, NULL);
+        json_add_text(row, "name", verb->name);
+        json_add_text(row, "description", verb->help);
+    }
+}
+
 static bool list_shipped(const char *shelf, Json *rows, GError **error)
 {
     g_autoptr(GPtrArray) names = shipped_names(shelf);
@@ -98,6 +109,8 @@ static bool list_topic(const Cli *cli, const char *topic, Json *rows, GError **e
         return list_shipped(text_is(topic, "templates") ? topic : "", rows, error);
     if (text_is(topic, "kinds"))
         list_kinds(cli->registry, rows);
+    else if (text_is(topic, "commands"))
+        list_commands(cli->registry, rows);
     else if (text_is(topic, "campaigns"))
         list_campaigns(cli->results, rows);
     else
@@ -108,6 +121,7 @@ static bool list_topic(const Cli *cli, const char *topic, Json *rows, GError **e
 static GPtrArray *all_topics(const Registry *registry)
 {
     GPtrArray *topics = g_ptr_array_new();
+    g_ptr_array_add(topics, "commands");
     g_ptr_array_add(topics, "kinds");
     g_autoptr(GPtrArray) sections = registry_sections(registry);
     for (guint i = 0; i < sections->len; i++)
@@ -168,5 +182,5 @@ static bool run_list(Cli *cli, GError **error)
     return true;
 }
 
-const Verb verb_list = { "list", "[WHAT]", "List kinds, a catalog section, metrics, manifests, templates or campaigns.",
+const Verb verb_list = { "list", "[WHAT]", "List kinds, catalog entries, metrics, manifests, templates or campaigns.",
                          run_list };

@@ -59,7 +59,7 @@ def test_get_writes_through_a_link_and_spares_a_full_folder(finished: Project) -
         ("list knids", "did you mean 'kinds'?"),
         ("init timng", "did you mean 'timing'?"),
         ("help manifets", "did you mean 'manifest'?"),
-        ("", "engine run MANIFEST"),
+        ("", "usage: engine COMMAND"),
     ],
 )
 def test_wrong_usage_is_explained(finished: Project, arguments: str, expected: str) -> None:
@@ -111,7 +111,8 @@ def test_every_listed_kind_and_every_command_has_help(project: Project) -> None:
     for kind in json.loads(project.engine("list", "--json").stdout)["kinds"]:
         assert "timeout" in project.engine("help", kind["name"]).stdout
     overview = project.engine("--help").stdout
-    verbs = [line.split()[1] for line in overview.splitlines()[1:] if line.startswith("engine ")]
+    verbs = [verb["name"] for verb in json.loads(project.engine("list", "commands", "--json").stdout)["commands"]]
+    assert all(f"\n{verb} " in overview for verb in verbs)
     assert {"run", "check", "plan", "list", "init", "pin", "get", "report"} <= set(verbs)
     for verb in verbs:
         text = project.engine(verb, "--help").stdout

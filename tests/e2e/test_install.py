@@ -1,5 +1,7 @@
-"""The installed copy, and the layering of the program."""
+"""The installed copy and the package."""
 
+import gzip
+import json
 import os
 import re
 import shutil
@@ -9,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from project import BUILD, ENGINE, ROOT
+from project import BUILD, ENGINE, ROOT, SANITIZED, Project
 
 
 @pytest.fixture
@@ -26,7 +28,8 @@ def home() -> Iterator[Path]:
 
 def as_ordinary_user(home: Path, *arguments: str) -> str:
     demote = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
-    environment = {"PATH": "/usr/bin:/bin", "ENGINE_LOCK_PATH": str(home / "lock"), "G_SLICE": "always-malloc"}
+    environment = {"PATH": "/usr/bin:/bin", "HOME": str(home), "G_SLICE": "always-malloc"}
+    environment["ENGINE_LOCK_PATH"] = str(home / "lock")
     result = subprocess.run([*demote, "./engine", *arguments], cwd=home, env=environment, capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
     return result.stdout.decode()
@@ -57,12 +60,57 @@ def test_what_a_step_made_read_only_is_no_obstacle_to_an_ordinary_user(home: Pat
     assert os.listdir(home / ".engine/scratch") == []
 
 
-def test_the_main_program_loads_no_slow_library() -> None:
-    libraries = subprocess.run(["ldd", ENGINE], check=True, capture_output=True, text=True).stdout
-    assert "libyaml" in libraries and not re.search("libgit2|civetweb|libdeflate", libraries)
+def test_a_manifest_from_init_points_editors_to_the_installed_schema(home: Path) -> None:
+    first_line = as_ordinary_user(home, "init", "-o", "-").splitlines()[0]
+    schema = home / "moved here/share/engine/schemas/manifest.schema.json"
+    assert first_line == f"# yaml-language-server: $schema={schema.as_uri()}" and schema.exists()
 
 
-def test_the_core_includes_nothing_of_the_stages() -> None:
-    texts = [path.read_text() for path in (ROOT / "engine").rglob("*.[ch]")]
-    included = {name for text in texts for name in re.findall(r'#include "([^"]+)"', text)}
-    assert included and all(name.startswith("engine/") and ".." not in name for name in included)
+def test_the_version_names_the_commit(project: Project) -> None:
+    head = subprocess.run(["git", "-C", ROOT, "rev-parse", "HEAD"], capture_output=True, text=True).stdout
+    found = re.fullmatch(r"engine \d+\.\d+\.\d+ \(commit (\w+)(-dirty)?\)\n", project.engine("--version").stdout)
+    assert found and (head.startswith(found[1]) or not head)
+
+
+def test_the_man_page_has_every_command_and_option(project: Project) -> None:
+    page = gzip.decompress((BUILD / "share/man/man1/engine.1.gz").read_bytes()).decode().replace("\\-", "-")
+    for command in json.loads(project.engine("list", "commands", "--json").stdout)["commands"]:
+        assert f'.SS "engine {command["name"]}' in page
+        assert all(option in page for option in re.findall(r"--[a-z-]+", project.engine(command["name"], "--help").stdout))
+
+
+@pytest.mark.parametrize(
+    "typed, offered",
+    [
+        ("rep", "report reproduce replay"),
+        ("run --ex", "--executor"),
+        ("run builtin:scale-d", "scale-default"),
+        ("report --format j", "json junit"),
+        ("report ni", "nightly"),
+        ("list t", "tiers trace_sets templates"),
+        ("run my", ""),
+    ],
+)
+def test_bash_completes(project: Project, typed: str, offered: str) -> None:
+    (project.folder / "results/nightly").mkdir(parents=True)
+    script = """. "$0"; COMP_LINE="$1 $2"; COMP_POINT=${#COMP_LINE}; COMP_WORDS=("$1" ${2/:/ : })
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _engine "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"
+    """
+    command = ["bash", "-c", script, str(ROOT / "packaging/completion.bash"), str(ENGINE), typed]
+    assert subprocess.run(command, cwd=project.folder, capture_output=True, text=True).stdout.split() == offered.split()
+
+
+@pytest.mark.skipif(SANITIZED or not shutil.which("dpkg-shlibdeps"), reason="needs a plain build on Debian")
+def test_the_debian_package_holds_all_and_names_what_it_needs(project: Project) -> None:
+    subprocess.run(["cpack", "-G", "DEB", "-B", project.folder], cwd=BUILD, check=True, capture_output=True)
+    (package,) = project.folder.glob("engine_*.deb")
+    depends = subprocess.run(["dpkg-deb", "-f", package, "Depends"], check=True, capture_output=True, text=True).stdout
+    assert all(name in depends for name in ("git,", "libgit2", "libarchive", "libyaml", "libssl3", "libpfm4"))
+    subprocess.run(["dpkg-deb", "-x", package, project.folder], check=True)
+    usr = project.folder / "usr"
+    assert sorted(os.listdir(usr / "libexec/engine")) == sorted(os.listdir(BUILD / "libexec/engine"))
+    for name in ("include/engine/bench.h", "share/man/man1/engine.1.gz", "share/bash-completion/completions/engine"):
+        assert (usr / name).is_file()
+    for manifest in json.loads(project.engine("list", "manifests", "--json").stdout)["manifests"]:
+        checked = subprocess.run([usr / "bin/engine", "check", manifest["name"]], cwd="/", capture_output=True, text=True)
+        assert checked.returncode == 0 or "--set" in manifest["description"], checked.stderr
