@@ -51,9 +51,9 @@ def test_asking_for_cuda_without_a_gpu_says_why(project: Project) -> None:
 
 
 def test_the_benchmark_checks_every_operation_against_the_model() -> None:
-    lines = subprocess.check_output([BUILD / "tests/bench_cbst_store", "cpu", "4000", "100", "200", "1"], text=True)
-    done = [(line["op"], line["items"]) for line in map(json.loads, lines.splitlines()) if line["op"] != "construct"]
-    assert done == [("erase", 100), ("insert", 100), ("unfill", 200), ("fill", 200)]
+    lines = subprocess.check_output([BUILD / "tests/bench_cbst_store", "cpu", "4000", "100", "200", "3"], text=True)
+    done = [(line["op"], line["items"]) for line in map(json.loads, lines.splitlines())]
+    assert done == 3 * [("erase", 100), ("unfill", 200), ("insert", 100), ("fill", 200)]
 
 
 @pytest.mark.parametrize("policy", PRESETS)

@@ -40,14 +40,12 @@ static bool append_surplus(Run *run)
     Storage *storage = &tree->storage;
     Work *work = &run->work;
     nodes_reserve(run, &tree->spare, &work->next, storage->count + run->tally.rows);
-    work->live = run_temporary(run, storage->count, sizeof *work->live);
-    run_flat(run, JOB_flag_live, storage->count);
-    device_scan(run->device, SCAN_SUM, work->live, storage->count, &work->tally->live);
     run_flat(run, JOB_keep_live, storage->count);
     run_teams(run, JOB_append_row, run->items);
     if (!run_collect(run))
         return false;
-    if (run->tally.live && run->tally.largest_key + run->tally.rows > INT32_MAX)
+    int64_t live = storage->count - run->tally.dead;
+    if (live && run->tally.largest_key + run->tally.rows > INT32_MAX)
         return run_stop(run, ENGINE_CBST_UNDEFINED, "the new keys exceed 32 bits");
 
     NodeArrays old = tree->arrays;
@@ -55,7 +53,7 @@ static bool append_surplus(Run *run)
     tree->spare = old;
     storage->keys = work->next.keys;
     storage->nodes = work->next.nodes;
-    storage->count = tree->records = run->tally.live + run->tally.rows;
+    storage->count = tree->records = live + run->tally.rows;
     storage->bump += run->tally.slots;
     nodes_clear_counts(run);
     return true;
@@ -80,13 +78,14 @@ void tree_insert(Run *run, const EngineCbstOp *op)
         return;
     run_count_bins(run, run->result->bins.reuse);
 
-    if (!run->tally.rows) {
-        run_flat(run, JOB_uncount_reused, work->candidates);
-        nodes_recount(run);
-    } else if (!make_room_for_surplus(run) || !append_surplus(run)) {
-        run->tree->stale = true;
+    /* A failure leaves the counts stale, as in the originals. */
+    if (run->tally.rows && !make_room_for_surplus(run))
         return;
-    }
+    nodes_recount(run);
+    if (run->tally.rows && !append_surplus(run))
+        return;
+    if (!run->tally.rows && run_collect(run))
+        run->tree->dead = run->tally.dead;
     payload_keep_headroom(run);
     device_download(run->device, run->result->mapping, work->out, run->items * sizeof *work->out);
 }

@@ -48,7 +48,7 @@ static void *create_tree(void *store, const EngineCbstPolicy *policy, const char
 static void destroy_tree(void *handle)
 {
     Tree *tree = handle;
-    void *arrays[] = { tree->storage.payload,   tree->subtree.data,    tree->arrays.keys.data,
+    void *arrays[] = { tree->storage.payload,   tree->counts.data,     tree->arrays.keys.data,
                        tree->arrays.nodes.data, tree->spare.keys.data, tree->spare.nodes.data };
     for (size_t index = 0; index < sizeof arrays / sizeof *arrays; index++)
         device_free(tree->store->device, arrays[index]);

@@ -28,8 +28,13 @@ bool tree_read_keys(void *tree, int32_t *keys, EngineCbstMessage *error)
 
 bool tree_read_subtree_avail(void *tree, int32_t *counts, EngineCbstMessage *error)
 {
-    const Storage *storage = &((Tree *)tree)->storage;
-    return check_readable(tree, error) && fetch(tree, counts, storage->subtree, storage->count * sizeof *counts, error);
+    if (!check_readable(tree, error))
+        return false;
+    Run run = run_begin(tree, NULL);
+    int64_t count = run.tree->storage.count;
+    run.work.out = run_temporary(&run, count, sizeof *counts);
+    run_flat(&run, JOB_read_subtree, count);
+    return fetch(tree, counts, run.work.out, count * sizeof *counts, error);
 }
 
 static bool check_ranks(const Tree *tree, EngineCbstRanks nodes, EngineCbstMessage *error)

@@ -30,10 +30,9 @@ typedef struct {
     EngineCbstPolicy policy;
     Storage storage;
     NodeArrays arrays, spare;
-    Buffer subtree;
+    Buffer counts;
     int64_t records, dead, scratch_items, scratch_payload;
     uint32_t batches;
-    bool stale;   /* the subtree counts, after a failed insert */
     bool tangled; /* rows may share slots, so the order of a batch's items matters */
     bool ended, broken;
 } Tree;
@@ -86,8 +85,9 @@ void payload_prepare(Run *run);
 
 /* Sets `keys` and `nodes` in `storage`. */
 void nodes_reserve(Run *run, NodeArrays *arrays, Storage *storage, int64_t count);
+/* Makes every node live. */
 void nodes_clear_counts(Run *run);
-/* Completes the subtree counts after a job that called count_dead. */
+/* Brings the counts of dead nodes up to date. Their total is in the tally once that is collected. */
 void nodes_recount(Run *run);
 
 void tree_construct(Run *run, const EngineCbstOp *op);

@@ -7,14 +7,12 @@
 #define FLAT_JOBS(X)                                                                                                   \
     X(find_links)                                                                                                      \
     X(erase_key)                                                                                                       \
-    X(count_if_dead)                                                                                                   \
-    X(count_top)                                                                                                       \
+    X(count_word)                                                                                                      \
+    X(read_subtree)                                                                                                    \
     X(size_surplus)                                                                                                    \
     X(list_for_match)                                                                                                  \
     X(first_fit)                                                                                                       \
     X(take_slot)                                                                                                       \
-    X(uncount_reused)                                                                                                  \
-    X(flag_live)                                                                                                       \
     X(keep_live)
 
 /* Jobs that go by degree bin. One thread calls `int64_t NAME_plan(const Work *, int64_t index)`, which returns the
@@ -42,7 +40,7 @@ enum {
     NO_NODE = -1,
     WARP_BIN_FROM = 32,
     BLOCK_BIN_FROM = 1024,
-    FRONTIER = 1024, /* positions on the level at which changes to subtree counts are gathered */
+    WORD_RANKS = 32,
 };
 
 typedef enum {
@@ -64,15 +62,18 @@ typedef enum {
 
 /* 32 bytes, so that an item costs one memory sector. */
 typedef struct __attribute__((aligned(16))) {
-    int32_t avail, length, size, occupancy, tail_capacity, value, tail_base;
+    int32_t length, size, occupancy, tail_capacity, value, tail_base;
     int32_t claim; /* the last batch that named it */
 } Node;
 
 typedef struct {
     int32_t *payload;
-    int32_t *keys;    /* by rank */
-    Node *nodes;      /* by rank */
-    int32_t *subtree; /* dead nodes by heap position, then FRONTIER changes that have yet to reach the top */
+    int32_t *keys; /* by rank */
+    Node *nodes;   /* by rank */
+    /* A subtree is a range of ranks, so its count of dead nodes is the difference of two running counts. */
+    uint32_t *dead;         /* a bit for each rank */
+    uint32_t *counted;      /* those bits at the last recount */
+    int64_t *counted_up_to; /* for each word, the counted bits in it and before it */
     int64_t count;
     int64_t capacity, bump, alignment;
     int64_t held; /* the slots that exist; the rest of the capacity reads as 0 */
@@ -81,7 +82,7 @@ typedef struct {
 
 /* What the kernels tell the host. */
 typedef struct {
-    int64_t slots, rows, live; /* totals of scans */
+    int64_t slots, rows, dead; /* totals of scans */
     int32_t flaw, tangled, unordered, largest_key;
     int32_t bins[BIN_COUNT]; /* 1 if an item fell into it */
 } Tally;
@@ -101,7 +102,6 @@ typedef struct {
     Item *items;
     int64_t *ends;     /* for each index its slots, then their running sum */
     int64_t *ordinals; /* insert: for each item 1 if it is surplus, then the running sum */
-    int64_t *live;     /* insert: for each node 1 if it is live, then the running sum */
     int32_t *table;    /* unfill: two entries for each listed value */
 
     uint64_t *order;     /* insert: the candidates by size, then the dead slots by length */
@@ -109,7 +109,7 @@ typedef struct {
     int64_t *lead;       /* for each candidate, by how much the place of its slot exceeds its own */
     int64_t candidates, dead;
 
-    int32_t *out; /* the mapping, or rows */
+    int32_t *out; /* the mapping, or what a read asks for */
     EngineCbstRecord *records;
 
     int32_t claim;

@@ -6,7 +6,7 @@
 KERNEL int64_t measure_row_plan(const Work *work, int64_t rank)
 {
     const Node *node = &work->tree.nodes[rank];
-    if (!node->avail)
+    if (!is_dead(&work->tree, rank))
         return row_span(node);
     if (node->length <= 0)
         report_flaw(work, FLAW_EMPTY_DEAD_ROW);
@@ -26,14 +26,15 @@ KERNEL void measure_row(const Work *work, Team team, int64_t rank)
 
 KERNEL int64_t move_row_plan(const Work *work, int64_t rank)
 {
-    return work->tree.nodes[rank].avail ? 0 : work->ends[rank] - sum_before(work->ends, rank);
+    return is_dead(&work->tree, rank) ? 0 : work->ends[rank] - sum_before(work->ends, rank);
 }
 
 KERNEL void move_row(const Work *work, Team team, int64_t rank)
 {
     Node *node = &work->tree.nodes[rank];
     int64_t at = sum_before(work->ends, rank);
-    int64_t count = node->avail ? 0 : walk_row(&work->tree, team, node->value, work->next.payload + at).length;
+    int64_t count =
+        is_dead(&work->tree, rank) ? 0 : walk_row(&work->tree, team, node->value, work->next.payload + at).length;
     team_sync(team);
     if (team.lane)
         return;

@@ -78,7 +78,8 @@ KERNEL int64_t reuse_slot_plan(const Work *work, int64_t index)
 
 KERNEL void reuse_slot(const Work *work, Team team, int64_t index)
 {
-    Node *node = &work->tree.nodes[work->items[index].rank];
+    int32_t rank = work->items[index].rank;
+    Node *node = &work->tree.nodes[rank];
     int64_t size = item_size(work, index);
     if (!check_inside(work, node->value, node->length))
         return;
@@ -86,29 +87,23 @@ KERNEL void reuse_slot(const Work *work, Team team, int64_t index)
                   size);
     if (team.lane)
         return;
-    node->avail = 0;
+    shared_clear_bits(&work->tree.dead[rank / WORD_RANKS], bit_of(rank));
     reset_tail(node, size);
 }
 
-KERNEL void uncount_reused(const Work *work, int64_t index)
+KERNEL int64_t live_nodes(const Work *work)
 {
-    if (work->items[index].rank != NO_NODE)
-        count_dead(&work->tree, work->items[index].rank, -1);
-}
-
-KERNEL void flag_live(const Work *work, int64_t rank)
-{
-    work->live[rank] = !work->tree.nodes[rank].avail;
+    return work->tree.count - work->tally->dead;
 }
 
 KERNEL void keep_live(const Work *work, int64_t rank)
 {
-    int64_t to = sum_before(work->live, rank);
-    if (work->live[rank] == to)
+    if (is_dead(&work->tree, rank))
         return;
+    int64_t to = rank - counted_before(&work->tree, rank);
     work->next.nodes[to] = work->tree.nodes[rank];
     work->next.keys[to] = work->tree.keys[rank];
-    if (!work->tree.ordered || to + 1 == work->tally->live)
+    if (!work->tree.ordered || to + 1 == live_nodes(work))
         shared_raise(&work->tally->largest_key, work->tree.keys[rank]);
 }
 
@@ -122,10 +117,10 @@ KERNEL void append_row(const Work *work, Team team, int64_t index)
 {
     const Tally *tally = work->tally;
     int64_t start = sum_before(work->ends, index), slots = work->ends[index] - start, at = work->tree.bump + start;
-    int64_t size = item_size(work, index), ordinal = work->ordinals[index], rank = tally->live + ordinal - 1;
+    int64_t size = item_size(work, index), ordinal = work->ordinals[index], rank = live_nodes(work) + ordinal - 1;
     write_segment(team, work->tree.payload + at, slots, work->values + item_start(work, index), size, slots - 1);
     if (team.lane)
         return;
     work->next.nodes[rank] = live_node(at, slots, work->tree.bump + tally->slots, size);
-    work->out[index] = work->next.keys[rank] = (tally->live ? tally->largest_key : 0) + ordinal;
+    work->out[index] = work->next.keys[rank] = (live_nodes(work) ? tally->largest_key : 0) + ordinal;
 }

@@ -4,25 +4,54 @@
 
 #include "stages/cbst/store/kernels/team.h"
 
-KERNEL int64_t rank_at(int64_t count, int64_t position)
+/* The ranks from `first` to before `end`. */
+typedef struct {
+    int64_t first, root, end;
+} Subtree;
+
+/* How many nodes exist among the first `places`, in order, of a tree whose last level is full. */
+KERNEL int64_t nodes_among(int64_t count, int64_t places)
 {
-    int height = floor_log2(count), level = floor_log2(position);
-    int64_t last_level = count + 1 - (INT64_C(1) << height);
-    int64_t in_full_tree = (2 * (position - (INT64_C(1) << level)) + 1) << (height - level);
-    return lesser(in_full_tree, in_full_tree - in_full_tree / 2 + last_level) - 1;
+    return lesser(places, places / 2 + count + 1 - (INT64_C(1) << floor_log2(count)));
 }
 
-KERNEL int64_t position_of(int64_t count, int64_t rank)
+KERNEL Subtree subtree_at(int64_t count, int64_t position)
 {
-    int64_t leaves = INT64_C(1) << floor_log2(count), last_level = count + 1 - leaves;
-    int64_t in_full_tree = rank < 2 * last_level ? rank + 1 : 2 * (rank + 1 - last_level);
-    return (2 * leaves + in_full_tree) >> (floor_log2(in_full_tree & -in_full_tree) + 1);
+    int level = floor_log2(position);
+    int64_t half = INT64_C(1) << (floor_log2(count) - level),
+            place = (2 * (position - (INT64_C(1) << level)) + 1) * half;
+    Subtree subtree = { nodes_among(count, place - half), nodes_among(count, place) - 1,
+                        nodes_among(count, place + half - 1) };
+    return subtree;
+}
+
+KERNEL uint32_t bit_of(int64_t rank)
+{
+    return 1u << rank % WORD_RANKS;
+}
+
+KERNEL bool is_dead(const Storage *tree, int64_t rank)
+{
+    return tree->dead[rank / WORD_RANKS] & bit_of(rank);
+}
+
+/* The dead nodes below a rank at the last recount. */
+KERNEL int64_t counted_before(const Storage *tree, int64_t rank)
+{
+    int64_t word = rank / WORD_RANKS;
+    return sum_before(tree->counted_up_to, word) + count_bits(tree->counted[word] & (bit_of(rank) - 1));
+}
+
+KERNEL void count_word(const Work *work, int64_t word)
+{
+    const Storage *tree = &work->tree;
+    tree->counted_up_to[word] = count_bits(tree->counted[word] = tree->dead[word]);
 }
 
 KERNEL int32_t find_by_descent(const Storage *tree, int32_t key)
 {
     for (int64_t position = 1; position <= tree->count;) {
-        int64_t rank = rank_at(tree->count, position);
+        int64_t rank = subtree_at(tree->count, position).root;
         if (tree->keys[rank] == key)
             return rank;
         position = 2 * position + (tree->keys[rank] < key);
@@ -52,45 +81,15 @@ KERNEL int32_t find_rank(const Storage *tree, int32_t key)
 KERNEL int32_t find_dead(const Storage *tree, int64_t number)
 {
     for (int64_t position = 1; position <= tree->count;) {
-        int64_t left = 2 * position <= tree->count ? tree->subtree[2 * position - 1] : 0;
-        if (number <= left) {
-            position = 2 * position;
-            continue;
-        }
-        int64_t rank = rank_at(tree->count, position);
-        int32_t dead = tree->nodes[rank].avail;
+        Subtree subtree = subtree_at(tree->count, position);
+        int64_t left = counted_before(tree, subtree.root) - counted_before(tree, subtree.first);
+        bool dead = is_dead(tree, subtree.root);
         if (dead && number == left + 1)
-            return rank;
-        number -= left + dead;
-        position = 2 * position + 1;
+            return subtree.root;
+        position = 2 * position + (number > left);
+        number -= number > left ? left + dead : 0;
     }
     return NO_NODE;
-}
-
-/* A change stops at the frontier, or a whole batch would queue at the root. count_top takes it from there. */
-KERNEL void count_dead(const Storage *tree, int64_t rank, int32_t change)
-{
-    int64_t position = position_of(tree->count, rank);
-    for (; position && position / FRONTIER != 1; position /= 2)
-        shared_add(&tree->subtree[position - 1], change);
-    if (position)
-        shared_add(&tree->subtree[tree->count + position - FRONTIER], change);
-}
-
-KERNEL void count_top(const Work *work, int64_t index)
-{
-    int32_t *pending = &work->tree.subtree[work->tree.count + index], change = *pending;
-    if (!change)
-        return;
-    *pending = 0;
-    for (int64_t position = FRONTIER + index; position; position /= 2)
-        shared_add(&work->tree.subtree[position - 1], change);
-}
-
-KERNEL void count_if_dead(const Work *work, int64_t rank)
-{
-    if (work->tree.nodes[rank].avail)
-        count_dead(&work->tree, rank, 1);
 }
 
 /* Makes the first segment the one that a fill appends to. */
@@ -116,8 +115,6 @@ KERNEL void erase_key(const Work *work, int64_t index)
     int32_t rank = find_rank(&work->tree, work->keys[index]);
     if (rank == NO_NODE)
         return;
-    Node *node = &work->tree.nodes[rank];
-    reset_tail(node, 0);
-    if (!shared_swap(&node->avail, 1))
-        count_dead(&work->tree, rank, 1);
+    reset_tail(&work->tree.nodes[rank], 0);
+    shared_set_bits(&work->tree.dead[rank / WORD_RANKS], bit_of(rank));
 }

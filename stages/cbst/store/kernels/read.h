@@ -3,6 +3,12 @@
 
 #include "stages/cbst/store/kernels/rows.h"
 
+KERNEL void read_subtree(const Work *work, int64_t index)
+{
+    Subtree subtree = subtree_at(work->tree.count, index + 1);
+    work->out[index] = counted_before(&work->tree, subtree.end) - counted_before(&work->tree, subtree.first);
+}
+
 KERNEL int64_t asked_rank(const Work *work, int64_t index)
 {
     return work->ranks ? work->ranks[index] : index;
@@ -25,7 +31,7 @@ KERNEL void read_record(const Work *work, Team team, int64_t index)
         return;
     EngineCbstRecord *record = &work->records[index];
     record->key = work->tree.keys[rank];
-    record->avail = node.avail;
+    record->avail = is_dead(&work->tree, rank);
     record->length = node.length;
     record->size = node.size;
     record->occupancy = node.occupancy;

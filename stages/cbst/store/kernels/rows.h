@@ -30,12 +30,6 @@ KERNEL int64_t row_span(const Node *node)
     return greater(0, greater(node->length, node->tail_capacity));
 }
 
-/* What running sums hold before `index`. */
-KERNEL int64_t sum_before(const int64_t *sums, int64_t index)
-{
-    return index ? sums[index - 1] : 0;
-}
-
 KERNEL void report_flaw(const Work *work, Flaw flaw)
 {
     shared_raise(&work->tally->flaw, flaw);

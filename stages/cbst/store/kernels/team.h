@@ -43,9 +43,14 @@ KERNEL void team_sync(Team team)
     team_vote(team, false);
 }
 
-KERNEL void shared_add(int32_t *place, int32_t value)
+KERNEL void shared_set_bits(uint32_t *place, uint32_t bits)
 {
-    *place += value;
+    *place |= bits;
+}
+
+KERNEL void shared_clear_bits(uint32_t *place, uint32_t bits)
+{
+    *place &= ~bits;
 }
 
 KERNEL void shared_raise(int32_t *place, int32_t value)
@@ -67,6 +72,11 @@ KERNEL int32_t shared_set_if_zero(int32_t *place, int32_t value)
     return *place ? *place : shared_swap(place, value);
 }
 
+KERNEL int count_bits(uint32_t value)
+{
+    return __builtin_popcount(value);
+}
+
 KERNEL int floor_log2(uint32_t value)
 {
     return 31 - __builtin_clz(value);
@@ -81,6 +91,12 @@ KERNEL int64_t lesser(int64_t a, int64_t b)
 KERNEL int64_t greater(int64_t a, int64_t b)
 {
     return a > b ? a : b;
+}
+
+/* What running sums hold before `index`. */
+KERNEL int64_t sum_before(const int64_t *sums, int64_t index)
+{
+    return index ? sums[index - 1] : 0;
 }
 
 KERNEL Bin bin_of(int64_t size)

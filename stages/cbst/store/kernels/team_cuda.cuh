@@ -46,9 +46,14 @@ KERNEL Vote team_vote(Team team, bool yes)
     return vote;
 }
 
-KERNEL void shared_add(int32_t *place, int32_t value)
+KERNEL void shared_set_bits(uint32_t *place, uint32_t bits)
 {
-    atomicAdd(place, value);
+    atomicOr(place, bits);
+}
+
+KERNEL void shared_clear_bits(uint32_t *place, uint32_t bits)
+{
+    atomicAnd(place, ~bits);
 }
 
 KERNEL void shared_raise(int32_t *place, int32_t value)
@@ -64,6 +69,11 @@ KERNEL int32_t shared_swap(int32_t *place, int32_t value)
 KERNEL int32_t shared_set_if_zero(int32_t *place, int32_t value)
 {
     return atomicCAS(place, 0, value);
+}
+
+KERNEL int count_bits(uint32_t value)
+{
+    return __popc(value);
 }
 
 KERNEL int floor_log2(uint32_t value)

@@ -168,7 +168,7 @@ static char *run_sequence(Sequence *sequence, int statuses[])
 static int run_style(Twins *twins, const Style *style, int statuses[])
 {
     const char *asked = g_getenv("ENGINE_TEST_SCALE");
-    int seeds = style->seeds * (asked ? g_ascii_strtoll(asked, NULL, 10) : 1), failures = 0;
+    int seeds = MAX(1, style->seeds * g_ascii_strtod(asked ?: "1", NULL)), failures = 0;
     g_autoptr(GArray) keys = ints_new();
     g_autoptr(GArray) payload = ints_new();
     g_autoptr(GArray) prefix = ints_new();

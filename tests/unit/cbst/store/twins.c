@@ -117,15 +117,18 @@ static char *differ(const char *what, const void *expected, const void *actual, 
     return NULL;
 }
 
-char *twins_apply(Twins *twins, const EngineCbstOp *op)
+EngineCbstResult twin_apply(const Twin *twin, const EngineCbstOp *op)
 {
-    g_autofree int32_t *expected_keys = g_new0(int32_t, op->keys.count + 1);
-    g_autofree int32_t *actual_keys = g_new0(int32_t, op->keys.count + 1);
-    EngineCbstResult expected = { .mapping = expected_keys }, actual = { .mapping = actual_keys };
-    twins->model.table->apply(twins->model.tree, op, &expected);
-    int64_t start_us = g_get_monotonic_time();
-    twins->tested.table->apply(twins->tested.tree, op, &actual);
-    twins->wall_ns = (g_get_monotonic_time() - start_us) * 1000;
+    EngineCbstResult result = { .mapping = g_new0(int32_t, op->keys.count + 1) };
+    twin->table->apply(twin->tree, op, &result);
+    return result;
+}
+
+char *twins_follow(Twins *twins, const EngineCbstOp *op, EngineCbstResult actual)
+{
+    EngineCbstResult expected = twin_apply(&twins->model, op);
+    g_autofree int32_t *expected_keys = expected.mapping;
+    g_autofree int32_t *actual_keys = actual.mapping;
     twins->result = actual;
     twins->result.mapping = NULL;
     if (actual.status != expected.status || !g_str_equal(actual.exception_type, expected.exception_type))
@@ -138,6 +141,11 @@ char *twins_apply(Twins *twins, const EngineCbstOp *op)
         return difference;
     return differ("compact's result", &expected.compact_return, &actual.compact_return, sizeof(int64_t), 2)
                ?: differ("mapping", expected_keys, actual_keys, op->keys.count * sizeof *actual_keys, 1);
+}
+
+char *twins_apply(Twins *twins, const EngineCbstOp *op)
+{
+    return twins_follow(twins, op, twin_apply(&twins->tested, op));
 }
 
 static void read_nodes(const Twin *twin, int64_t count, GArray *keys_then_counts, GArray *records, GArray *rows)

@@ -12,7 +12,6 @@ typedef struct {
 typedef struct {
     Twin model, tested;
     EngineCbstResult result; /* the tested store's, of the last operation, without its mapping */
-    int64_t wall_ns;         /* of that call */
     GArray *records, *rows;  /* the model's, as of the last twins_compare */
 } Twins;
 
@@ -24,7 +23,12 @@ void twins_close(Twins *twins);
 /* Replaces the tree. */
 void twins_plant(Twins *twins, const EngineCbstPolicy *policy, int32_t capacity, int32_t alignment);
 
-/* Each returns the first difference, for the caller to free, or NULL. */
+/* The caller frees the result's mapping. */
+EngineCbstResult twin_apply(const Twin *twin, const EngineCbstOp *op);
+
+/* Each returns the first difference, for the caller to free, or NULL. twins_follow applies to the model what the
+ * tested store has answered with `actual`, and frees that mapping. */
+char *twins_follow(Twins *twins, const EngineCbstOp *op, EngineCbstResult actual);
 char *twins_apply(Twins *twins, const EngineCbstOp *op);
 char *twins_compare(Twins *twins);
 
