@@ -1,3 +1,9 @@
 #include "stages/schedules/lane.h"
 
-const Lane schedules_lane = { 0 };
+#include "stages/schedules/explore.h"
+#include "stages/schedules/verbs.h"
+
+const Lane schedules_lane = {
+    .verbs = (const Verb *const[]){ &verb_cc, &verb_explore, NULL },
+    .documents = (const Document *const[]){ &explore_document, &schedule_document, NULL },
+};

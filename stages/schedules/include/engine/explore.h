@@ -37,7 +37,7 @@ void explore_yield(const char *label);
 #else
 
 #define explore_thread(name) ((void)sizeof(!(name)))
-#define explore_name(object, name) ((void)sizeof(!(object)), (void)sizeof(!(name)))
+#define explore_name(object, name) ((void)sizeof(!(name)), (void)sizeof((const volatile void *)(object)))
 #define explore_label(label) ((void)sizeof(!(label)))
 #define explore_yield(label) ((void)sizeof(!(label)))
 

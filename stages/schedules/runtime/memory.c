@@ -1,0 +1,117 @@
+#include "stages/schedules/runtime/memory.h"
+
+#include "stages/schedules/runtime/run.h"
+#include "stages/schedules/runtime/spin.h"
+#include "stages/schedules/runtime/trace.h"
+
+#define BLOCK_TAG (UINT64_C(1) << 62)
+
+enum {
+    BLOCK_BYTES = 16,
+    PROBE_LENGTH = 24,
+};
+
+static bool lessons_have(const Lessons *lessons, uint64_t site)
+{
+    for (uint32_t i = 0; i < lessons->site_count; i++)
+        if (lessons->sites[i] == site)
+            return true;
+    return false;
+}
+
+/* Modules are loaded on page boundaries, so the offset in the page rules most places out at once. */
+static bool is_racy(uintptr_t pc)
+{
+    return runtime->racy_offsets[pc % PAGE_BYTES] && lessons_have(&runtime->job->lessons, trace_site(pc));
+}
+
+void memory_load_lessons(void)
+{
+    const Lessons *lessons = &runtime->job->lessons;
+    for (uint32_t i = 0; i < lessons->site_count; i++)
+        runtime->racy_offsets[lessons->sites[i] % PAGE_BYTES] = true;
+}
+
+void memory_learn_race(uintptr_t pc, uintptr_t other_pc)
+{
+    Lessons *lessons = &runtime->report->lessons;
+    const uintptr_t pcs[] = { pc, other_pc };
+    for (int i = 0; i < 2 && runtime->job->task == TASK_SEARCH; i++) {
+        if (!pcs[i] || lessons_have(lessons, trace_site(pcs[i])))
+            continue;
+        if (lessons->site_count == MAX_RACY_SITES)
+            run_end(VERDICT_UNSUPPORTED, pcs[i], "has data races in more than %d places", MAX_RACY_SITES);
+        lessons->sites[lessons->site_count++] = trace_site(pcs[i]);
+        runtime->run.learned = true;
+    }
+}
+
+static void need_grain(Grain grain)
+{
+    if (runtime->job->lessons.grain < grain) {
+        runtime->report->lessons.grain = grain;
+        run_learned();
+    }
+}
+
+static void check_overlap(Object *object, size_t size)
+{
+    unsigned offset = object->address % BLOCK_BYTES;
+    uint16_t added = ((1U << size) - 1) << offset & ~object->bytes;
+    if (!added)
+        return;
+    Object *block = object_at((object->address - offset) | BLOCK_TAG);
+    if (block->count & added)
+        need_grain(GRAIN_BLOCK);
+    block->count |= added;
+    object->bytes |= added;
+}
+
+Op *memory_op_begin(OpKind kind, const volatile void *address, size_t size, Caller caller)
+{
+    Op *op = op_begin(kind, address, caller);
+    if (!runtime->tree.reduces)
+        return op;
+    uintptr_t offset = (uintptr_t)address % BLOCK_BYTES;
+    if (size > BLOCK_BYTES - offset)
+        need_grain(GRAIN_MEMORY);
+    Grain grain = runtime->job->lessons.grain;
+    if (grain == GRAIN_ADDRESS)
+        check_overlap(op->object, size);
+    else
+        op->other = object_at(grain == GRAIN_BLOCK ? ((uintptr_t)address - offset) | BLOCK_TAG : MEMORY_ADDRESS);
+    return op;
+}
+
+/* A loop over plain memory has no step at which it could be stopped, so it gets a few, at ever longer intervals. */
+static void probe_for_loop(Thread *thread, Caller caller)
+{
+    if (thread->accesses >= thread->next_probe + PROBE_LENGTH) {
+        thread->next_probe *= 2;
+        runtime->run.tired |= set_of(thread->id);
+    }
+    run_pause(caller, 0);
+}
+
+static void step_to_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
+{
+    OpKind op_kind = kind & ACCESS_FREE ? OP_FREE : kind & ACCESS_WRITE ? OP_WRITE : OP_READ;
+    memory_op_begin(op_kind, address, piecemeal ? SIZE_MAX : size, caller)->writes = piecemeal || kind & ACCESS_WRITE;
+    run_step(caller);
+}
+
+void memory_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
+{
+    Thread *thread = self;
+    uintptr_t pc = caller_pc(caller);
+    thread->path = thread->path * 31 + pc;
+    if (UNLIKELY(++thread->accesses >= thread->next_probe))
+        probe_for_loop(thread, caller);
+    if (UNLIKELY(runtime->allow_races) && is_racy(pc))
+        step_to_access(address, size, kind, piecemeal, caller);
+    bool shared = shadow_check((uintptr_t)address, size, kind, pc);
+    /* The test for spinning sees the thread's own stack for itself. */
+    bool on_stack = (uintptr_t)address > (uintptr_t)caller && (uintptr_t)address < (uintptr_t)thread->stack_top;
+    if (kind & ACCESS_WRITE && (shared || !on_stack))
+        spin_note_effect(thread);
+}

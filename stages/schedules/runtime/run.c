@@ -1,0 +1,265 @@
+#include "stages/schedules/runtime/run.h"
+
+#include "stages/schedules/runtime/backend.h"
+#include "stages/schedules/runtime/heap.h"
+#include "stages/schedules/runtime/lifetime.h"
+#include "stages/schedules/runtime/picker.h"
+#include "stages/schedules/runtime/spin.h"
+#include "stages/schedules/runtime/trace.h"
+#include "stages/schedules/runtime/tree.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+__thread Thread *self;
+
+static Object *add_object(Slot *slot, uintptr_t address)
+{
+    uint32_t index = runtime->run.object_count++;
+    if (index == MAX_OBJECTS)
+        run_end(VERDICT_UNSUPPORTED, 0, "uses more than %d locks and atomic variables", MAX_OBJECTS);
+    *slot = (Slot){ runtime->generation, index };
+    Tick *clocks = runtime->object_clocks + (size_t)2 * runtime->width * index;
+    Object *object = &runtime->objects[index];
+    *object = (Object){ address, .clock = clocks, .readers_clock = clocks + runtime->width };
+    clock_clear(object->clock);
+    clock_clear(object->readers_clock);
+    return object;
+}
+
+Object *object_at(uintptr_t address)
+{
+    for (uint64_t at = hash_mix(0, address) >> 32;; at++) {
+        Slot *slot = &runtime->object_slots[at % LENGTH(runtime->object_slots)];
+        if (slot->generation != runtime->generation)
+            return add_object(slot, address);
+        if (runtime->objects[slot->index].address == address)
+            return &runtime->objects[slot->index];
+    }
+}
+
+void run_note_gap(Gap gap)
+{
+    runtime->report->gaps |= gap;
+}
+
+static _Noreturn void end_quietly(RunVerdict verdict)
+{
+    runtime->ending.verdict = verdict;
+    backend_leave();
+}
+
+void run_learned(void)
+{
+    end_quietly(VERDICT_LEARNED);
+}
+
+void run_end(RunVerdict verdict, uintptr_t pc, const char *format, ...)
+{
+    Ending *ending = &runtime->ending;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(ending->text, sizeof ending->text, format, arguments);
+    va_end(arguments);
+    ending->thread = runtime->run.current->id;
+    ending->signature = hash_mix(hash_mix(ending->signature, verdict), trace_site(pc));
+    if (!ending->stalled)
+        trace_stack(&ending->stack, pc, runtime->tracing || verdict == VERDICT_UNSUPPORTED);
+    end_quietly(verdict);
+}
+
+static _Noreturn void end_at_standstill(void)
+{
+    const Run *run = &runtime->run;
+    if (run->exiting)
+        end_quietly(VERDICT_PASSED);
+    if (run->spinning)
+        run_end(VERDICT_LIVELOCK, 0, "threads loop for ever, and none can make progress");
+    set_each(id, run->live) runtime->ending.signature += hash_mix(1, trace_site(runtime->threads[id].op.pc));
+    run_end(VERDICT_DEADLOCK, 0, "every thread that is left is blocked");
+}
+
+static Decision survey(void)
+{
+    Decision decision = { 0 };
+    set_each(id, runtime->run.pending)
+    {
+        const Op *op = &runtime->threads[id].op;
+        bool blocked = op_is_blocked(op);
+        if (UNLIKELY(op->timed)) {
+            decision.possible |= set_of(id);
+            decision.late |= blocked || op->unwoken ? set_of(id) : 0;
+        } else if (!blocked) {
+            decision.possible |= set_of(id);
+        }
+    }
+    return decision;
+}
+
+static ThreadSet earliest_deadline(ThreadSet late)
+{
+    unsigned earliest = set_first(late);
+    set_each(id, late) if (runtime->threads[id].op.deadline_ns < runtime->threads[earliest].op.deadline_ns) earliest =
+        id;
+    return set_of(earliest);
+}
+
+/* Of the threads that could step, those that should. */
+static ThreadSet fair_options(const Decision *decision)
+{
+    const Run *run = &runtime->run;
+    ThreadSet options = decision->possible & ~(run->spinning | run->tired);
+    if (UNLIKELY(runtime->patient && (options & decision->late))) {
+        run_note_gap(GAP_TIMEOUTS);
+        return options & ~decision->late ? options & ~decision->late : earliest_deadline(options);
+    }
+    if (UNLIKELY(!options) && !(options = spin_resume(decision->possible)))
+        end_at_standstill();
+    return options;
+}
+
+static void record_pick(unsigned pick)
+{
+    Run *run = &runtime->run;
+    if (UNLIKELY(run->length == runtime->max_steps))
+        run_end(VERDICT_LIVELOCK, 0, "no end after %u steps; if the program needs more, raise max-steps", run->length);
+    runtime->picks[run->length++] = pick;
+}
+
+static void take_step(Thread *thread, const Decision *decision)
+{
+    Run *run = &runtime->run;
+    const Op *op = &thread->op;
+    ThreadSet others = ~set_of(thread->id);
+    record_pick(thread->id);
+    if (run->length <= runtime->picker.guide_length)
+        run->check = hash_mix(run->check, thread->id << 8 | op->kind);
+    run->pending &= others;
+    if (UNLIKELY(run->spinning | run->tired | run->pausing)) {
+        run->spinning &= others;
+        run->tired &= others;
+        run->pausing &= others;
+    }
+    bool preempts = false;
+    if (op->kind != OP_PAUSE) {
+        preempts = thread != run->last && decision_can_go_on(decision);
+        run->preemptions += preempts;
+        run->switches += thread != run->last;
+        run->contested += (run->live & others) != 0;
+        run->last = thread;
+        run->last_progress = run->length;
+        /* Each thread has a time of its own, which travels with what it writes: one clock would make all conflict. */
+        if (op->object->time_ns > thread->time_ns)
+            thread->time_ns = op->object->time_ns;
+        else if (op_writes(op))
+            op->object->time_ns = thread->time_ns;
+    }
+    if (UNLIKELY(runtime->tracing))
+        trace_step(thread, preempts);
+}
+
+static Thread *decide(void)
+{
+    if (runtime->tree.active)
+        tree_recall_spinning();
+    Decision decision = survey();
+    decision.options = picker_dictates() ? decision.possible : fair_options(&decision);
+    Thread *thread = &runtime->threads[picker_pick(&decision)];
+    take_step(thread, &decision);
+    return thread;
+}
+
+Thread *run_choose(ThreadSet waiters)
+{
+    if (!(waiters & (waiters - 1)))
+        return &runtime->threads[set_first(waiters)];
+    unsigned id = picker_pick(&(Decision){ waiters, waiters, .of_waiters = true });
+    record_pick(id | PICK_WAITER);
+    return &runtime->threads[id];
+}
+
+void run_switch(void)
+{
+    Run *run = &runtime->run;
+    Thread *next;
+    if (run->ready) {
+        next = &runtime->threads[set_first(run->ready)];
+        run->ready &= run->ready - 1;
+    } else {
+        next = decide();
+    }
+    Thread *previous = run->current;
+    run->current = next;
+    if (next != previous)
+        backend_switch(previous, next);
+}
+
+static void arrive(Thread *thread, Caller caller)
+{
+    const Op *op = &thread->op;
+    runtime->run.path = hash_mix(runtime->run.path, thread->path + op->pc + (uintptr_t)op->address);
+    if (op->kind != OP_PAUSE) {
+        thread->accesses = 0;
+        thread->next_probe = FIRST_PROBE;
+    }
+    if (UNLIKELY(runtime->keeps_texts))
+        trace_arrival(thread);
+    spin_arrive(thread, caller);
+}
+
+void run_step(Caller caller)
+{
+    Thread *thread = self;
+    arrive(thread, caller);
+    runtime->run.pending |= set_of(thread->id);
+    run_switch();
+}
+
+void run_wait(Caller caller)
+{
+    arrive(self, caller);
+    run_switch();
+}
+
+void run_wake(Thread *thread)
+{
+    const Thread *waker = self;
+    if (runtime->tree.reduces)
+        clock_join(thread->order, waker->order);
+    if (waker->time_ns > thread->time_ns)
+        thread->time_ns = waker->time_ns;
+    if (thread->op.kind == OP_RELOCK)
+        runtime->run.pending |= set_of(thread->id);
+    else
+        runtime->run.ready |= set_of(thread->id);
+}
+
+void run_pause(Caller caller, int64_t duration_ns)
+{
+    Thread *thread = self;
+    int64_t end_ns = duration_ns > INT64_MAX / 2 - thread->time_ns ? INT64_MAX / 2 : thread->time_ns + duration_ns;
+    Op *op = op_begin(OP_PAUSE, (void *)NOTHING_ADDRESS, caller);
+    op->writes = false;
+    op->timed = op->unwoken = runtime->patient && duration_ns > 0;
+    op->deadline_ns = end_ns;
+    runtime->run.pausing |= set_of(thread->id);
+    run_step(caller);
+    thread->time_ns = end_ns;
+}
+
+RunVerdict run_once(void)
+{
+    Run *run = &runtime->run;
+    Ending *ending = &runtime->ending;
+    heap_reset();
+    *run = (Run){ .weight = 1 };
+    runtime->generation++;
+    ending->verdict = VERDICT_RUNNING;
+    ending->signature = 0;
+    ending->stalled = ending->has_accesses = false;
+    run->current = run->last = lifetime_add_main();
+    backend_run();
+    if (run->learned)
+        ending->verdict = VERDICT_LEARNED;
+    return ending->verdict;
+}

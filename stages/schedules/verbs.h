@@ -1,0 +1,6 @@
+#pragma once
+
+#include "engine/cli/cli.h"
+
+extern const Verb verb_cc;
+extern const Verb verb_explore;
