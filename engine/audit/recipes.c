@@ -40,6 +40,7 @@ static void check_task(Auditor *auditor, const Json *step, const Task *task)
     json_add(planned, "from", task_origins(task));
     json_add_bool(planned, "ingested", task_ingests(task));
     if (identity) {
+        task_restore_resolved(task, identity);
         json_add_copy(stated, "vars", json_get(identity, "vars"));
         json_add_copy(stated, "env", json_get(identity, "env"));
         json_add_copy(planned, "vars", recipe->vars);

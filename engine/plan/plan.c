@@ -44,6 +44,24 @@ static bool complete_tasks(Plan *plan, const PlanStep *step, GError **error)
     return true;
 }
 
+/* A run resolves a rehearsal as the step that it rehearses, so its own kind is asked here. */
+static bool resolve_rehearsals(const Plan *plan, GError **error)
+{
+    const Occasion occasion = { NULL, plan->manifest->name, plan->tasks };
+    for (guint i = 0; i < plan->tasks->len; i++) {
+        const Task *task = plan->tasks->pdata[i];
+        const Kind *kind = task->step->kind;
+        Json *fields = task->recipe->fields;
+        if (!task->step->target || !kind->resolve || !task->recipe->sources || json_has(fields, RESOLVED_FIELD))
+            continue;
+        Json *resolved = kind->resolve(kind, fields, &occasion, error);
+        if (!resolved)
+            return fail_prefix(error, "step '%s'", task->id);
+        json_add(fields, RESOLVED_FIELD, resolved);
+    }
+    return true;
+}
+
 Plan *plan_new(Manifest *manifest, GError **error)
 {
     g_autoptr(Plan) plan = g_new(Plan, 1);
@@ -60,7 +78,8 @@ Plan *plan_new(Manifest *manifest, GError **error)
     for (guint i = 0; i < plan->steps->len; i++)
         if (!matrix_expand(plan, plan->steps->pdata[i], error) || !complete_tasks(plan, plan->steps->pdata[i], error))
             return NULL;
-    return manifest->restored || plan_check_kinds(plan->tasks, NULL, error) ? g_steal_pointer(&plan) : NULL;
+    bool sound = manifest->restored || (plan_check_kinds(plan->tasks, NULL, error) && resolve_rehearsals(plan, error));
+    return sound ? g_steal_pointer(&plan) : NULL;
 }
 
 void plan_free(Plan *plan)
@@ -71,6 +90,13 @@ void plan_free(Plan *plan)
     g_hash_table_unref(plan->steps_by_name);
     manifest_free(plan->manifest);
     g_free(plan);
+}
+
+void task_restore_resolved(const Task *task, const Json *identity)
+{
+    const Json *resolved = json_get(json_get(identity, "fields"), RESOLVED_FIELD);
+    if (task->step->target && resolved && !json_has(task->recipe->fields, RESOLVED_FIELD))
+        json_add_copy(task->recipe->fields, RESOLVED_FIELD, resolved);
 }
 
 bool plan_check_kinds(const GPtrArray *tasks, const GPtrArray *switches, GError **error)

@@ -4,6 +4,9 @@
 
 #include "engine/manifest/manifest.h"
 
+/* Among the fields of a rehearsal that takes a source: what its own kind's `resolve` returned. */
+#define RESOLVED_FIELD "resolved"
+
 typedef struct Task Task;
 
 typedef struct {
@@ -104,6 +107,8 @@ static inline bool task_has_command(const Task *task)
     return g_hash_table_size(task->recipe->words) > 0;
 }
 
+/* A restored manifest cannot tell what RESOLVED_FIELD was, so it is taken from the identity in the campaign. */
+void task_restore_resolved(const Task *task, const Json *identity);
 /* The output's position, or -1. */
 int task_find_output(const Task *task, const char *name);
 /* The tasks that it takes inputs from, one for each use. */

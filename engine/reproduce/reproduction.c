@@ -95,8 +95,10 @@ static bool select_tasks(const Preparation *preparation, GError **error)
     Reproduction *reproduction = preparation->reproduction;
     for (guint i = 0; i < reproduction->plan->tasks->len; i++) {
         Task *task = reproduction->plan->tasks->pdata[i];
-        if (!g_hash_table_contains(preparation->steps, task->id))
+        const Json *step = g_hash_table_lookup(preparation->steps, task->id);
+        if (!step)
             continue;
+        task_restore_resolved(task, json_get(step, "identity"));
         g_ptr_array_add(reproduction->tasks, task);
         if (task_ingests(task))
             stop_resolving(reproduction, task);

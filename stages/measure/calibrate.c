@@ -3,8 +3,10 @@
 #include "engine/base/files.h"
 #include "engine/campaign/campaign.h"
 #include "engine/campaign/view.h"
+#include "engine/plan/plan.h"
 #include "engine/signing/signature.h"
 #include "stages/measure/calibration.h"
+#include "stages/measure/stated.h"
 #include "stages/stages.h"
 
 #include <stdlib.h>
@@ -23,11 +25,10 @@ static const Port calibrate_outputs[] = {
     { 0 },
 };
 
-static bool write_record(Step *step, const Measurement *rows, const Json *signers, GError **error)
+static bool write_record(Step *step, const Measurement *rows, const Json *origin, GError **error)
 {
     g_autoptr(Json) record = calibration_derive(rows, json_get(step_rehearsal_fields(step), "policy"));
-    if (signers)
-        json_add_copy(record, "signers", signers);
+    calibration_add_origin(record, origin);
     return json_write_file(step_output(step, "record"), record, error);
 }
 
@@ -68,15 +69,65 @@ static bool copy_earlier(Step *step, const Campaign *campaign, const Json *outpu
     return artifact_copy(&(Artifact){ 0 }, real, step_output(step, name), error);
 }
 
-/* A campaign that only passed the rows on must not hide whom it had them from. */
-static Json *list_signers(const Signature *signature, const Json *earlier_record)
+static bool judges_calibration(const PlanStep *judge, const Json *fields)
 {
-    Json *signers = cJSON_CreateArray();
-    json_add_text(signers, NULL, *signature->signer.text ? signature->signer.text : NULL);
-    json_each (signer, json_get(earlier_record, "signers"))
-        if (!cJSON_Compare(signer, signers->child, true))
-            json_add_copy(signers, NULL, signer);
-    return signers;
+    for (guint i = 0; i < judge->judges->len; i++) {
+        const PlanStep *judged = judge->judges->pdata[i];
+        const PlanStep *calibration = judged->rehearsal ? judged->rehearsal : judged;
+        for (guint j = 0; j < calibration->tasks->len; j++)
+            if (((const Task *)calibration->tasks->pdata[j])->recipe->fields == fields)
+                return true;
+    }
+    return false;
+}
+
+/* No step sees the runner's key or another step's sources, so whom to trust is found out beforehand. */
+static Json *resolve_trust(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error)
+{
+    g_autoptr(GArray) keys = trusted_keys(NULL, NULL);
+    for (guint i = 0; i < occasion->tasks->len; i++) {
+        const Task *task = occasion->tasks->pdata[i];
+        bool vouches = judges_calibration(task->step, fields);
+        /* A gate's only sources are its key files. It is for the gate to report a bad one. */
+        for (guint j = 0; vouches && j < task->links->len; j++)
+            if (task_link(task, j)->source && g_file_test(task_link(task, j)->source, G_FILE_TEST_IS_REGULAR))
+                public_keys_read(task_link(task, j)->source, keys, NULL);
+    }
+    Json *resolved = cJSON_CreateObject(), *trusted = json_add_array(resolved, "trusted");
+    for (guint i = 0; i < keys->len; i++)
+        json_add_text(trusted, NULL, public_key_id(&g_array_index(keys, PublicKey, i)).text);
+    return resolved;
+}
+
+static bool lists_key(const Json *keys, const char *key)
+{
+    json_each (listed, keys)
+        if (g_strcmp0(cJSON_GetStringValue(listed), key) == 0)
+            return true;
+    return false;
+}
+
+/* `key` is NULL where nobody signed. */
+static void add_signer(Json *origin, const Json *trusted, const char *key)
+{
+    if (lists_key(json_get(origin, "signers"), key))
+        return;
+    json_add_text((Json *)json_get(origin, "signers"), NULL, key);
+    if (!lists_key(trusted, key))
+        json_add_text((Json *)json_get(origin, "untrusted"), NULL, key);
+}
+
+/* A campaign that only passed the rows on must not hide whom it had them from. */
+static Json *describe_origin(const Step *step, const char *signer, const Json *earlier_record)
+{
+    const Json *trusted = json_get(json_get(step_rehearsal_fields(step), RESOLVED_FIELD), "trusted");
+    Json *origin = cJSON_CreateObject();
+    json_add_array(origin, "signers");
+    json_add_array(origin, "untrusted");
+    add_signer(origin, trusted, signer);
+    json_each (key, json_get(earlier_record, "signers"))
+        add_signer(origin, trusted, cJSON_GetStringValue(key));
+    return origin;
 }
 
 static bool is_as_recorded(const Step *step, const Json *outputs, const char *name)
@@ -86,10 +137,21 @@ static bool is_as_recorded(const Step *step, const Json *outputs, const char *na
            text_is(json_text(json_get(outputs, name), "sha256"), digest_hex(&digest).text);
 }
 
+static const char *find_tampering(const Step *step, const Json *taken, SignatureState signature)
+{
+    const Json *outputs = json_get(taken, "outputs");
+    if (!is_as_recorded(step, outputs, "rows"))
+        return "the calibration's rows are not the ones that its campaign recorded";
+    if (signature == SIGNATURE_BAD || (signature != SIGNATURE_NONE && !is_as_recorded(step, outputs, "record")))
+        return "the calibration's campaign was changed after it was signed";
+    /* A campaign keeps and signs even the rows that it refused. */
+    return json_bool(taken, "refused") ? "that campaign itself refused the calibration, as changed" : NULL;
+}
+
 bool calibrate_take_earlier(Step *step, GError **error)
 {
     g_autoptr(Campaign) campaign = campaign_open(step_input(step, ".record"), NULL, error);
-    const Json *outputs = campaign ? json_get(find_earlier(step, campaign, error), "outputs") : NULL;
+    const Json *taken = campaign ? find_earlier(step, campaign, error) : NULL, *outputs = json_get(taken, "outputs");
     if (!outputs || !copy_earlier(step, campaign, outputs, "rows", error) ||
         !copy_earlier(step, campaign, outputs, "record", error))
         return fail_prefix(error, "'record'");
@@ -103,13 +165,12 @@ bool calibrate_take_earlier(Step *step, GError **error)
     }
     g_autoptr(GArray) nobody = g_array_new(false, false, sizeof(PublicKey));
     Signature signature = signature_check(campaign, nobody);
-    if (!is_as_recorded(step, outputs, "rows"))
-        step_refuse(step, "the calibration's rows are not the ones that its campaign recorded");
-    else if (signature.state == SIGNATURE_BAD ||
-             (signature.state != SIGNATURE_NONE && !is_as_recorded(step, outputs, "record")))
-        step_refuse(step, "the calibration's campaign was changed after it was signed");
-    g_autoptr(Json) signers = list_signers(&signature, earlier->record);
-    return write_record(step, earlier->rows, signers, error);
+    const char *tampering = find_tampering(step, taken, signature.state);
+    if (tampering)
+        step_refuse(step, tampering);
+    const char *signer = !tampering && *signature.signer.text ? signature.signer.text : NULL;
+    g_autoptr(Json) origin = describe_origin(step, signer, earlier->record);
+    return write_record(step, earlier->rows, origin, error);
 }
 
 static bool recheck(const Finished *step, Findings *findings, GError **error)
@@ -143,7 +204,24 @@ static void add_row(Block *table, const char *id, const Json *record)
     add_figure(table, json_number(record, "peak_load_per_core"), format_percent);
     add_figure(table, json_number(record, "flush_ns"), format_duration);
     add_figure(table, json_number(record, "small_files_per_second"), format_whole);
-    table_cell(table, json_bool(record, "calibrated") ? "met" : "not met");
+    table_cell(table, json_first(json_get(record, "untrusted")) ? "untrusted"
+                      : json_bool(record, "calibrated")         ? "met"
+                                                                : "not met");
+}
+
+/* An earlier campaign's record is kept even if it is forged, so it is held against its rows where they are. */
+static void present_instance(View *view, Block *table, const Finished *instance, int64_t *unchecked)
+{
+    const char *rows = json_text(instance->files, "rows"), *record = json_text(instance->files, "record");
+    bool has_rows = access(rows, F_OK) == 0;
+    g_autoptr(GError) fault = NULL;
+    g_autoptr(Calibration) calibration = has_rows ? calibration_verify(rows, record, &fault) : NULL;
+    g_autoptr(Json) stated = has_rows ? NULL : stated_read(&calibration_document, record, &fault);
+    if (fault)
+        view_item(view, "%s: %s.", instance->id, fault->message);
+    else
+        add_row(table, instance->id, has_rows ? calibration->record : stated);
+    *unchecked += stated != NULL;
 }
 
 static bool present(const Finished *instances, size_t count, View *view, GError **error)
@@ -155,16 +233,12 @@ static bool present(const Finished *instances, size_t count, View *view, GError 
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         table_number_column(table, titles[i]);
     table_text_column(table, "policy");
-    for (size_t i = 0; i < count; i++) {
-        /* An earlier campaign's record is kept even if it is forged, so nothing in it is shown unchecked. */
-        g_autoptr(GError) fault = NULL;
-        g_autoptr(Calibration) calibration =
-            calibration_verify(json_text(instances[i].files, "rows"), json_text(instances[i].files, "record"), &fault);
-        if (calibration)
-            add_row(table, instances[i].id, calibration->record);
-        else
-            view_item(view, "%s: %s.", instances[i].id, fault->message);
-    }
+    int64_t unchecked = 0;
+    for (size_t i = 0; i < count; i++)
+        present_instance(view, table, &instances[i], &unchecked);
+    if (unchecked > 0)
+        view_item(view, "Shown as recorded, since this copy lacks the raw rows: %s.",
+                  format_plural(unchecked, "calibration").text);
     return true;
 }
 
@@ -175,6 +249,7 @@ const Kind kind_calibrate = {
     .role = ROLE_REHEARSAL,
     .fields = calibrate_fields,
     .outputs = calibrate_outputs,
+    .resolve = resolve_trust,
     .recheck = recheck,
     .present = present,
 };

@@ -12,12 +12,14 @@ static const Field floor_fields[] = {
     { 0 },
 };
 
+static const Field signer = { "key", FIELD_DIGEST, .nullable = true };
+
 static const Field record_fields[] = {
     { "version", FIELD_INT, "The version of this format.", .required = true },
     { "rows_sha256", FIELD_DIGEST, "The raw rows from which all else here follows.", .required = true },
     { "policy", FIELD_OBJECT, "The limits that were applied.", .required = true, .fields = policy_fields,
       .open = true },
-    { "calibrated", FIELD_BOOL, "Whether the host met them.", .required = true },
+    { "calibrated", FIELD_BOOL, "Whether the host met them, by rows that the run trusts.", .required = true },
     { "evidence_class", FIELD_CHOICE, "The best class that a run on this calibration can have.", .required = true,
       .choices = evidence_classes },
     { "reasons", FIELD_LIST, "Each limit that was not met.", .required = true,
@@ -34,7 +36,9 @@ static const Field record_fields[] = {
       .element = &(const Field){ "subject", FIELD_OBJECT, .fields = floor_fields } },
     { "signers", FIELD_LIST,
       "If the rows are an earlier campaign's: the key of each that has passed them on; null for an unsigned one.",
-      .element = &(const Field){ "key", FIELD_DIGEST, .nullable = true } },
+      .element = &signer },
+    { "untrusted", FIELD_LIST, "Those of the signers that the run did not trust; with any, it is not calibrated.",
+      .element = &signer },
     { 0 },
 };
 
@@ -166,6 +170,30 @@ Json *calibration_derive(const Measurement *rows, const Json *policy)
     return record;
 }
 
+static void distrust(Json *record, const char *key)
+{
+    Json *reasons = (Json *)json_get(record, "reasons");
+    if (key)
+        json_add_format(reasons, NULL,
+                        "The calibration comes from a campaign signed by the key %s, which is neither the runner's "
+                        "nor in the gate's 'trust'.",
+                        key);
+    else
+        json_add_text(reasons, NULL, "The calibration comes from a campaign that no signature vouches for.");
+    cJSON_ReplaceItemInObjectCaseSensitive(record, "calibrated", cJSON_CreateFalse());
+    cJSON_ReplaceItemInObjectCaseSensitive(record, "evidence_class", cJSON_CreateString(CLASS_DEVELOPMENT));
+}
+
+void calibration_add_origin(Json *record, const Json *origin)
+{
+    if (json_has(origin, "signers"))
+        json_add_copy(record, "signers", json_get(origin, "signers"));
+    if (json_has(origin, "untrusted"))
+        json_add_copy(record, "untrusted", json_get(origin, "untrusted"));
+    json_each (key, json_get(origin, "untrusted"))
+        distrust(record, cJSON_GetStringValue(key));
+}
+
 void calibration_free(Calibration *calibration)
 {
     g_clear_pointer(&calibration->rows, measurement_free);
@@ -186,8 +214,7 @@ static bool verify(Calibration *calibration, const char *rows_path, const char *
         return fail(error, "the calibration's record is of other rows: it names %s, but its rows hash to %s",
                     json_text(stated, "rows_sha256"), digest_hex(&calibration->rows->digest).text);
     calibration->record = calibration_derive(calibration->rows, json_get(stated, "policy"));
-    if (json_has(stated, "signers"))
-        json_add_copy(calibration->record, "signers", json_get(stated, "signers"));
+    calibration_add_origin(calibration->record, stated);
     return stated_check(stated, calibration->record, error) ||
            fail_prefix(error, "the calibration's record does not follow from its rows");
 }

@@ -9,10 +9,12 @@ extern const Document calibration_document;
 int64_t calibration_rounds(const Json *policy, size_t pairs);
 /* The record of these rows under a policy. */
 Json *calibration_derive(const Measurement *rows, const Json *policy);
+/* Adds the "signers" and "untrusted" of `origin` (optional). Rows from an untrusted signer calibrate nothing. */
+void calibration_add_origin(Json *record, const Json *origin);
 
 typedef struct {
     Measurement *rows;
-    Json *record; /* derived here, but for "signers"; the stated one is only compared with it */
+    Json *record; /* derived here, but for its origin; the stated one is only compared with it */
 } Calibration;
 
 /* Fails, saying why, unless the stated record is exactly what the rows give under the policy that it names. */

@@ -1,8 +1,11 @@
 """calibrate and publish-gate steps, with real measurements and with forged calibrations."""
 
+import base64
+import json
 import shutil
 
 import pytest
+from evidence import sign
 from project import ROOT, Json, Project, states, step_of
 
 FIXTURES = ROOT / "fixtures" / "calibration"
@@ -65,6 +68,12 @@ def test_a_calibration_labels_the_run(project: Project, policy: str, rounds: int
 
 def test_the_shipped_quiet_policy_is_the_one_that_its_class_stands_for(project: Project) -> None:
     shutil.copytree(FIXTURES / "quiet", project.folder / "earlier")
+    statement = {"subject": [{"name": "campaign.json", "digest": {"sha256": ""}}],
+                 "predicate": {"runDetails": {"builder": {}}}}
+    payload = base64.b64encode(json.dumps(statement).encode()).decode()
+    project.write("earlier/provenance.json", json.dumps({"payload": payload}))
+    project.engine("keygen", "-o", project.key)
+    sign(project.folder / "earlier", project.key)
     campaign(project, "record: ./earlier")
     project.run()
     assert project.document("calibration.record", "calibration")["evidence_class"] == "calibrated_quiet_host"
@@ -99,7 +108,8 @@ def test_another_hosts_calibration_gives_no_claim(project: Project) -> None:
     shutil.copytree(FIXTURES / "quiet", project.folder / "earlier")
     campaign(project, "record: ./earlier", "require: {evidence_class: calibrated_quiet_host}")
     assert project.run(code=3)["status"] == "refused"
-    assert "made on another machine" in refusals(project)
+    assert "no signature vouches for" in refusals(project)
+    assert "made on another machine" in " ".join(project.document("speed.summary", "summary")["reasons"])
 
 
 @pytest.mark.parametrize(
