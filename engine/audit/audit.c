@@ -148,6 +148,16 @@ Json *audit_unreadable(const char *name, const GError *cause)
     return findings;
 }
 
+Campaign *audit_open(const char *argument, const char *results, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Campaign *campaign = campaign_open(argument, results, &cause);
+    if (!campaign)
+        g_set_error_literal(error, ENGINE_ERROR, error_exit_code(cause) == EXIT_USAGE ? EXIT_USAGE : EXIT_REFUSED,
+                            cause->message);
+    return campaign;
+}
+
 bool audit_demand(const Campaign *campaign, const AuditRules *rules, GError **error)
 {
     g_autoptr(Json) findings = audit_campaign(campaign, rules);

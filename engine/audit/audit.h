@@ -16,6 +16,8 @@ typedef struct {
 Json *audit_campaign(const Campaign *campaign, const AuditRules *rules);
 /* The same for one that could not even be opened. */
 Json *audit_unreadable(const char *name, const GError *cause);
+/* As campaign_open, but one that is there and cannot be read fails with EXIT_REFUSED. */
+Campaign *audit_open(const char *argument, const char *results, GError **error);
 /* Fails with EXIT_REFUSED and the first problems, unless the audit passes. */
 bool audit_demand(const Campaign *campaign, const AuditRules *rules, GError **error);
 

@@ -92,6 +92,17 @@ static char *folder_of_campaign(const char *parent, const char *name, const char
     return is_one ? realpath(folder, NULL) : NULL;
 }
 
+/* A checkout of published results has no link to the latest. Ids start with the time. */
+static char *folder_of_newest(const char *parent, const char *name)
+{
+    g_autofree char *home = g_build_filename(parent, name, NULL);
+    g_autoptr(GPtrArray) ids = folder_names(home);
+    for (guint i = folder_has(home, CAMPAIGN_LATEST) ? 0 : ids->len; i-- > 0;)
+        if (g_ascii_isdigit(*(const char *)ids->pdata[i]))
+            return folder_of_campaign(parent, name, ids->pdata[i]);
+    return NULL;
+}
+
 static char *find_folder(const char *argument, const char *results)
 {
     const char *parents[] = { "", results };
@@ -100,7 +111,10 @@ static char *find_folder(const char *argument, const char *results)
         if (folder || (folder = folder_of_campaign(parents[i], argument, CAMPAIGN_LATEST)))
             return folder;
     }
-    return NULL;
+    char *newest = NULL;
+    for (size_t i = 0; !newest && i < G_N_ELEMENTS(parents) && parents[i]; i++)
+        newest = folder_of_newest(parents[i], argument);
+    return newest;
 }
 
 static bool fail_to_find(const char *argument, const char *results, GError **error)
@@ -108,6 +122,9 @@ static bool fail_to_find(const char *argument, const char *results, GError **err
     if (!results)
         return fail_usage(error, "not a campaign folder: it has no " CAMPAIGN_RECORD_FILE);
     g_autoptr(GPtrArray) names = folder_names(results);
+    if (names_contain(names, argument))
+        return fail_usage(error, "the latest campaign of '%s' is not in '%s'; `engine list campaigns` shows what is",
+                          argument, results);
     g_autofree char *suggestion = names_suggest(names, argument);
     return fail_usage(error, "'%s' is neither a campaign folder nor the name of a campaign in '%s', nor a bundle%s",
                       argument, results, suggestion);

@@ -5,7 +5,7 @@
 static Json *audit_argument(const Cli *cli, const GArray *trusted, const char *lineage, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Campaign) campaign = campaign_open(cli->arguments[0], cli->results, &cause);
+    g_autoptr(Campaign) campaign = audit_open(cli->arguments[0], cli->results, &cause);
     if (!campaign && error_exit_code(cause) == EXIT_USAGE) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return NULL;

@@ -107,7 +107,7 @@ static bool run_export(Cli *cli, GError **error)
         return false;
     if (!path || !*path || text_is(path, "-"))
         return fail_usage(error, "name the bundle's file: engine export CAMPAIGN -o FILE");
-    g_autoptr(Campaign) campaign = campaign_open(cli->arguments[0], cli->results, error);
+    g_autoptr(Campaign) campaign = audit_open(cli->arguments[0], cli->results, error);
     if (!campaign || !check_target(campaign, path, error) ||
         !audit_demand(campaign, &(AuditRules){ cli->registry }, error))
         return false;

@@ -70,7 +70,7 @@ static bool run_reproduce(Cli *cli, GError **error)
     g_autoptr(GArray) trusted = request_parse(&request, cli, REQUEST_EXECUTES | REQUEST_UNALTERED, options, error)
                                     ? trusted_keys(trust, error)
                                     : NULL;
-    g_autoptr(Campaign) original = trusted ? campaign_open(cli->arguments[0], cli->results, error) : NULL;
+    g_autoptr(Campaign) original = trusted ? audit_open(cli->arguments[0], cli->results, error) : NULL;
     return original && audit_demand(original, &(AuditRules){ cli->registry, trusted }, error) &&
            reproduce(cli, &request, original, keep, error);
 }

@@ -5,7 +5,7 @@ import tempfile
 
 from harness import ENGINE, Scratch, medians
 
-SHAPES = [(1024, True), (1, True), (1, False)]
+SHAPES = [(1024, True), (1, True), (1024, False), (1, False)]
 
 
 def compare(scratch: Scratch, files: int, published: bool) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 import pytest
-from evidence import (audit, copy_of, edit_json, files_in, key_of, pack, problems, reseal, run_sample, sha256, sign,
-                      statement_of, stranger, texts, unpack)
+from evidence import (audit, copy_of, edit_json, files_in, key_of, pack, problems, public_der, reseal, run_sample,
+                      sha256, sign, statement_of, stranger, texts, unpack)
 from project import ROOT, Json, Project, step_of, validate
 
 
@@ -167,6 +167,14 @@ def gate_on(project: Project, earlier: Path, require: str, code: int) -> str:
     return " ".join(step.get("message", "") for step in project.run(code=code)["steps"])
 
 
+def reasons_for_no_claim(project: Project) -> str:
+    record, summary = (project.document("calibration.record", "calibration"),
+                       project.document("speed.summary", "summary"))
+    assert not record["calibrated"] and not summary["claim_eligible"]
+    assert record["evidence_class"] == summary["evidence_class"] == "development_only_loaded_host"
+    return " ".join(summary["reasons"])
+
+
 def test_edited_and_fully_resealed_load_values_are_refused(owner: Project, campaign: Path, project: Project) -> None:
     lower_the_load(campaign)
     assert "'campaign.json' was changed after it was signed" in problems(owner, campaign)
@@ -178,20 +186,48 @@ def test_edited_and_fully_resealed_load_values_are_refused(owner: Project, campa
     audit(owner, campaign, "--trust", project.folder / "forger.pub")
     assert "is not trusted" in problems(owner, campaign)
     assert "which 'trust' does not list" in gate_on(project, campaign, f"trust: {owner.key}.pub", 3)
+    gate_on(project, campaign, "", 0)
+    assert "neither the runner's nor in the gate's 'trust'" in reasons_for_no_claim(project)
 
     (campaign / "provenance.json").unlink()
     edit_json(campaign / "campaign.json", lambda record: record.pop("signer"))
     assert "it is unsigned" in problems(owner, campaign)
     assert "comes from an unsigned campaign" in gate_on(project, campaign, f"trust: {owner.key}.pub", 3)
+    gate_on(project, campaign, "", 0)
+    assert "no signature vouches for" in reasons_for_no_claim(project)
+
+
+def test_a_refused_calibration_does_not_come_back_under_the_runners_signature(owner: Project, campaign: Path,
+                                                                              project: Project) -> None:
+    record = (campaign / "campaign.json").read_bytes()
+    lower_the_load(campaign)
+    (campaign / "campaign.json").write_bytes(record)
+    assert "not the ones that its campaign recorded" in gate_on(project, campaign, "", 3)
+    assert project.document("calibration.record", "calibration")["signers"] == [None]
+    both = f"trust: [{project.key}.pub, {owner.key}.pub]"
+    assert "itself refused" in gate_on(project, project.folder / "results/m/latest", both, 3)
 
 
 def test_trust_follows_a_calibration_through_the_campaigns_that_pass_it_on(owner: Project, project: Project) -> None:
     gate_on(project, owner.folder / "m.tar.zst", f"trust: {owner.key}.pub", 0)
+    assert project.document("calibration.record", "calibration")["untrusted"] == []
     assert audit(project, "m")["checked"]["verdicts"] == 1
     second_hand = (project.folder / "results/m/latest").resolve()
     assert "does not list" in gate_on(project, second_hand, f"trust: {project.key}.pub", 3)
+    assert sha256(public_der(owner.key)) in reasons_for_no_claim(project)
     assert audit(project, "m")["status"] == "refused"
     gate_on(project, second_hand, f"trust: [{project.key}.pub, {owner.key}.pub]", 0)
+    project.env["ENGINE_KEY"] = "third"
+    project.engine("reproduce", "m", "--trust", f"{project.key}.pub", "-o", "again")
+    again = json.loads((project.folder / "again/m/latest/steps/calibration/record.json").read_text())
+    assert (len(again["signers"]), again["untrusted"]) == (2, [])
+
+
+@pytest.mark.parametrize("command", [["reproduce"], ["export", "-o", "out"]])
+def test_a_bundle_that_cannot_be_read_is_refused(owner: Project, project: Project, command: list[str]) -> None:
+    (project.folder / "cut").write_bytes((owner.folder / "m.tar.zst").read_bytes()[:1000])
+    assert "cut short" in project.engine(*command, "cut", code=3).stderr
+    project.engine(*command, "absent", code=2)
 
 
 @pytest.mark.parametrize("key, calibrated, words", [("own", True, ""), ("other", True, "made in this run"),
