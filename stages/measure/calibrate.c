@@ -152,7 +152,7 @@ bool calibrate_take_earlier(Step *step, GError **error)
 {
     g_autoptr(Campaign) campaign = campaign_open(step_input(step, ".record"), NULL, error);
     const Json *taken = campaign ? find_earlier(step, campaign, error) : NULL, *outputs = json_get(taken, "outputs");
-    if (!outputs || !copy_earlier(step, campaign, outputs, "rows", error) ||
+    if (!taken || !copy_earlier(step, campaign, outputs, "rows", error) ||
         !copy_earlier(step, campaign, outputs, "record", error))
         return fail_prefix(error, "'record'");
 

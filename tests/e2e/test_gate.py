@@ -194,7 +194,8 @@ def test_a_report_refuses_an_edited_summary(project: Project) -> None:
 
 
 @pytest.mark.parametrize("limit, rounds, code", [("50%", 16, 0), ("12%", 32, 3)])
-def test_rounds_go_on_while_the_interval_crosses_the_limit(project: Project, limit: str, rounds: int, code: int) -> None:
+def test_rounds_go_on_while_the_interval_crosses_the_limit(project: Project, limit: str, rounds: int,
+                                                           code: int) -> None:
     """Each arm of `new` reports 110 in its first eight runs and 114 from then on, so it is slower from the start."""
     project.manifest(
         f"""
