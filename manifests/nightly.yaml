@@ -11,6 +11,7 @@ vars:
   build: cc -O2 -o program main.c # shell text, run at the top of the commit's files
   program: program                # the file that it makes there
   arguments: ""
+  data: ""                        # files and folders of the commit under test that the program reads
   max_regression: 5%
   budget: 30s
   policy: shared-host
@@ -23,24 +24,37 @@ steps:
     inputs: {source: before-source.tree}
     run: |
       (cd $source; eval "$build")
-      cp "$source/$program" $built
-    outputs: {built: program}
+      mkdir $built
+      cp "$source/$program" $built/program
+      find $source -regex '.*/lib[^/]*\.so[.0-9]*' -xtype f | sort | xargs -rd '\n' -I{} cp -f {} $built
+    outputs: [built]
   after-build: {<<: *build, inputs: {source: after-source.tree}}
   reference-build: {<<: *build, inputs: {source: reference-source.tree}}
+  data:
+    stage: generate
+    inputs: {source: after-source.tree}
+    run: |
+      mkdir $files
+      to=$(realpath $files)
+      cd $source
+      for path in $data; do cp -RL --parents -- "$path" "$to"; done
+    outputs: [files]
 
-  speed:
+  speed: &speed
     stage: time
-    inputs: {old: before-build.built, new: after-build.built}
-    subjects: {last-passed: $old $arguments, tonight: $new $arguments}
+    inputs: {old: before-build.built, new: after-build.built, files: data.files}
+    subjects: {last-passed: $old/program $arguments, tonight: $new/program $arguments}
+    setup: cp -R $files/. .
+    # Each program loads the libraries of its own commit, which lie beside it, and not a copy that the system has.
+    env: {LD_LIBRARY_PATH: "${ORIGIN}"}
     budget: $budget
   calibration: {stage: calibrate, of: speed, policy: $policy}
   gate: {stage: publish-gate, of: [speed], require: {max_regression: $max_regression}}
 
   # For `engine history`. It has a gate of its own, so that max_regression does not apply to it.
   trend:
-    stage: time
-    inputs: {old: reference-build.built, new: after-build.built}
-    subjects: {reference: $old $arguments, tonight: $new $arguments}
-    budget: $budget
+    <<: *speed
+    inputs: {old: reference-build.built, new: after-build.built, files: data.files}
+    subjects: {reference: $old/program $arguments, tonight: $new/program $arguments}
   trend-calibration: {stage: calibrate, of: trend, policy: $policy}
   trend-gate: {stage: publish-gate, of: [trend]}

@@ -4,19 +4,22 @@
 #include "engine/campaign/campaign.h"
 #include "stages/stages.h"
 #include "stages/vcs/git_revision.h"
+#include "stages/vcs/night_inputs.h"
 
 typedef struct {
     const char *word;
     GPtrArray *askers;    /* the ids of the steps that ask for the word */
     GPtrArray *foreign;   /* and of those that read another repository */
     bool alone;           /* no other step reads this one */
-    GHashTable *settings; /* of each step that a gate needs */
+    GPtrArray *gated;     /* the tasks that a gate needs, revisions aside */
+    GHashTable *settings; /* of each of those */
 } Tonight;
 
 static void tonight_clear(Tonight *tonight)
 {
     g_ptr_array_unref(tonight->askers);
     g_ptr_array_unref(tonight->foreign);
+    g_ptr_array_unref(tonight->gated);
     g_hash_table_unref(tonight->settings);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tonight, tonight_clear)
@@ -57,7 +60,7 @@ static Json *identity_so_far(const Task *task)
     return identity;
 }
 
-static void add_gated_settings(GHashTable *settings, const GPtrArray *tasks, const GPtrArray *revisions)
+static void find_gated(Tonight *tonight, const GPtrArray *tasks, const GPtrArray *revisions)
 {
     g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
     for (guint i = tasks->len; i-- > 0;) {
@@ -69,7 +72,8 @@ static void add_gated_settings(GHashTable *settings, const GPtrArray *tasks, con
         for (guint j = 0; j < needs->len; j++)
             g_hash_table_add(needed, needs->pdata[j]);
         g_autoptr(Json) identity = identity_so_far(task);
-        add_setting(settings, identity, revisions);
+        add_setting(tonight->settings, identity, revisions);
+        g_ptr_array_add(tonight->gated, (void *)task);
     }
 }
 
@@ -96,7 +100,7 @@ static void read_plan(Tonight *tonight, const GPtrArray *tasks, const char *repo
             json_add_text(tested, NULL, revision);
     }
     tonight->alone = !tested->child;
-    add_gated_settings(tonight->settings, tasks, revisions);
+    find_gated(tonight, tasks, revisions);
 }
 
 static const char *revision_of_step(const Json *step)
@@ -132,12 +136,13 @@ static bool was_judged(const Json *record)
     return false;
 }
 
-static void add_night(Json *nights, const Tonight *tonight, const Json *record)
+static void add_night(Json *nights, const Tonight *tonight, const Json *record, const char *folder)
 {
     Json *night = json_add_object(nights, NULL), *tested = json_add_array(night, "tested");
     json_add_copy(night, "id", json_get(record, "id"));
     json_add_bool(night, "ok", text_is(json_text(record, "status"), "ok"));
-    json_add_bool(night, "alike", is_alike(tonight, json_get(record, "steps")));
+    json_add_bool(night, "alike",
+                  is_alike(tonight, json_get(record, "steps")) && night_had_inputs(folder, tonight->gated));
     json_each (step, json_get(record, "steps")) {
         const char *revision = revision_of_step(step), *id = json_text(step, "id");
         const Json *commit = json_get(json_get(step, "identity"), "resolved");
@@ -155,14 +160,16 @@ static void add_night(Json *nights, const Tonight *tonight, const Json *record)
 
 void nights_describe(Json *question, const Occasion *occasion, const char *repository, const char *word)
 {
-    g_auto(Tonight) tonight = { word, g_ptr_array_new(), g_ptr_array_new(), .settings = text_set_new() };
+    g_auto(Tonight) tonight = { word, g_ptr_array_new(), g_ptr_array_new(), .gated = g_ptr_array_new(),
+                                .settings = text_set_new() };
     read_plan(&tonight, occasion->tasks, repository, json_add_array(question, "tested"));
     Json *nights = json_add_array(question, "nights");
     g_autofree char *folder = g_build_filename(occasion->results, occasion->name, NULL);
     g_autoptr(GPtrArray) ids = folder_names(folder);
     for (guint i = 0; i < ids->len; i++) {
         const char *id = ids->pdata[i];
-        g_autofree char *path = g_build_filename(folder, id, CAMPAIGN_RECORD_FILE, NULL);
+        g_autofree char *campaign = g_build_filename(folder, id, NULL);
+        g_autofree char *path = g_build_filename(campaign, CAMPAIGN_RECORD_FILE, NULL);
         if (*id == '.' || text_is(id, CAMPAIGN_LATEST) || !g_file_test(path, G_FILE_TEST_EXISTS))
             continue;
         g_autoptr(GError) damage = NULL;
@@ -171,6 +178,6 @@ void nights_describe(Json *question, const Occasion *occasion, const char *repos
         if (complaint)
             fprintf(stderr, "%s passes over a campaign: %s\n", word, complaint);
         else if (was_judged(record))
-            add_night(nights, &tonight, record);
+            add_night(nights, &tonight, record, campaign);
     }
 }

@@ -1,5 +1,6 @@
 #include "stages/vcs/probe.h"
 
+#include "engine/base/files.h"
 #include "engine/campaign/record.h"
 #include "stages/measure/gate.h"
 #include "stages/stages.h"
@@ -8,6 +9,10 @@
 #define CAMPAIGNS_FOLDER "bisect"
 /* Put into a var to see which step's revision it ends up in. */
 #define MARKER "engine-bisect-marker"
+
+enum {
+    EARLIER_CAMPAIGNS_KEPT = 50,
+};
 
 void prober_clear(Prober *prober)
 {
@@ -118,6 +123,19 @@ static bool hold_other_vars(Prober *prober, const Plan *plan, GError **error)
     return true;
 }
 
+/* Ids sort by time. What cannot be removed only takes up space. */
+static void prune_campaigns(const char *work, const char *name)
+{
+    g_autofree char *folder = g_build_filename(work, CAMPAIGNS_FOLDER, name, NULL);
+    g_autoptr(GPtrArray) ids = folder_names(folder);
+    for (guint i = ids->len, newer = 0; i-- > 0;) {
+        const char *id = ids->pdata[i];
+        g_autofree char *path = g_build_filename(folder, id, NULL);
+        if (g_ascii_isdigit(*id) && newer++ >= EARLIER_CAMPAIGNS_KEPT)
+            path_remove(path, NULL);
+    }
+}
+
 bool prober_init(Prober *prober, Cli *cli, const Request *request, const char *var, const char *good, const char *bad,
                  GError **error)
 {
@@ -136,6 +154,7 @@ bool prober_init(Prober *prober, Cli *cli, const Request *request, const char *v
     g_autoptr(Plan) plan = plan_with(prober, var, json_text(prober->bad, "commit"), error);
     if (!plan || !(prober->good = find_commit(prober, plan, prober->repository, good, error)))
         return fail_prefix(error, "--good");
+    prune_campaigns(cli->work, plan->manifest->name);
     return hold_other_vars(prober, plan, error);
 }
 

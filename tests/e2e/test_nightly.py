@@ -121,6 +121,24 @@ def test_experiments_do_not_move_it(project: Project, history: History) -> None:
     assert night(project, code=3) == passed
 
 
+@pytest.mark.parametrize("usual", [[], ["--set=scale=real/scale"]])
+def test_a_pass_with_another_input_does_not_count(project: Project, history: History, usual: list[str]) -> None:
+    project.manifest(MANIFEST.replace("runs: 8}", "runs: 8, scale: ./real/scale, build: new.program}")
+                     .replace("new: new.program}", "new: $build, scale: $scale}")
+                     .replace("sh $old, after: sh $new", "sh $old $scale, after: sh $new $scale"))
+    project.write("real/scale", "1")
+    project.write("toy/scale", "0")
+    history.add(FAST)
+    night(project, *usual)
+    passed, = history.add(FAST)
+    night(project)
+    history.add("echo $((100 + 10 * $(cat $1)))")
+    night(project, "--set=scale=toy/scale")
+    night(project, "--set=build=old.program")
+    project.write("real/scale", "2")
+    assert night(project, *usual, code=3) == passed
+
+
 def test_an_edit_of_the_manifest_lets_no_regression_by(project: Project, history: History) -> None:
     passed, = history.add(FAST)
     night(project)
@@ -153,11 +171,16 @@ def test_a_passed_commit_that_was_rewritten_or_cut_off(project: Project, history
     assert "git fetch --unshallow" in project.engine("plan", "m.yaml", code=1).stderr
 
 
-def test_the_shipped_manifest_keeps_its_reference(project: Project) -> None:
-    history = History(project, "main.c")
+def copy_shipped_manifest(project: Project) -> None:
+    """It then judges the figure that the program prints."""
     text = re.sub(".*stage: calibrate.*", "", (ROOT / "manifests/nightly.yaml").read_text())
     figure = "runs: 8\n    metrics: {cost: {pattern: '\\d+', better: lower}}\n    judge: [cost]"
     project.write("nightly.yaml", text.replace("budget: $budget", figure))
+
+
+def test_the_shipped_manifest_keeps_its_reference(project: Project) -> None:
+    history = History(project, "main.c")
+    copy_shipped_manifest(project)
     commits = []
     for cost, code in [(100, 0), (104, 0), (108, 0), (120, 3)]:
         commits += history.add(f'#include <stdio.h>\nint main(int n, char **v) {{ return n != 3 || !puts("{cost}"); }}')
@@ -168,6 +191,24 @@ def test_the_shipped_manifest_keeps_its_reference(project: Project) -> None:
             shutil.rmtree(earlier)
     comparison, = project.document("trend.summary", "summary", "nightly")["comparisons"]
     assert (comparison["baseline"], comparison["ratio"]) == ("reference", pytest.approx(1.2))
+
+
+def test_the_shipped_manifest_runs_each_commits_library_on_tonights_data(project: Project) -> None:
+    history = History(project, "lib/cost.c")
+    copy_shipped_manifest(project)
+    main = project.write("main.c", '#include <stdio.h>\nint cost(void);\n'
+                         'int main(int n, char **v) { return !fopen(v[1], "r") || printf("%d", cost()) < 0; }')
+    library = "cc -shared -fPIC -o libcost.so"
+    history.add("int cost(void) { return 100; }", "int cost(void) { return 120; }")
+    # The copy that a system may have installed.
+    subprocess.run([*library.split(), project.write("cost.c", "int cost(void) { return 1; }")], cwd=project.folder,
+                   check=True)
+    build = f"(cd lib; {library} cost.c); cc -o program {main} -Llib -lcost -Wl,-rpath,{project.folder}"
+    project.run("--set=repository=repo", f"--set=build={build}", "--set=data=lib/*.c", "--set=arguments=lib/cost.c",
+                "--only=gate", manifest="nightly.yaml", code=3)
+    assert project.document("speed.summary", "summary", "nightly")["comparisons"][0]["ratio"] == pytest.approx(1.2)
+    page = project.engine("report", "nightly", "--format=md").stdout
+    assert page.index("Refused") < page.index("after-source: HEAD is")
 
 
 def bisect(project: Project, good: str, *options: str, code: int = 0) -> Json:
@@ -183,7 +224,10 @@ def test_bisect_finds_a_slowdown_among_64_commits(project: Project, history: His
     commits = history.add(*[FAST] * 40, *[SLOW] * 24)
     night(project, code=3)
     before = sorted((project.folder / "results/m").iterdir()), (project.folder / "results/m/latest").resolve()
+    for number in range(60):
+        project.write(f".engine/bisect/m/1999{number:02}/campaign.json", "")
     result = bisect(project, "engine:last-passed")
+    assert sorted(path.name for path in project.folder.glob(".engine/bisect/m/1999*"))[0] == "199910"
     assert (result["first_bad"], result["commits"], len(result["probes"])) == (commits[40], 64, 2 + 6)
     for probe in result["probes"]:
         record = json.loads((Path(probe["campaign"]) / "campaign.json").read_text())
