@@ -63,15 +63,29 @@ static void add_instance(View *view, const char *id, const Json *summary, const 
         page_add_evidence(&page);
 }
 
+/* Each is named once, however many instances ran it. */
+static void add_versions(View *view, const Json *summary, GHashTable *named)
+{
+    view_begin(view, TOPIC_VERDICT);
+    json_each (subject, json_get(summary, "subjects")) {
+        const char *version = json_text(json_get(subject, "facts"), "program_version");
+        char *text = version ? g_strdup_printf("'%s' is %s.", json_text(subject, "name"), version) : NULL;
+        if (text && g_hash_table_add(named, text))
+            view_paragraph(view, "%s", text);
+    }
+}
+
 bool time_vcs_present(const Finished *instances, size_t count, View *view, GError **error)
 {
     g_autoptr(Json) summaries = cJSON_CreateObject();
+    g_autoptr(GHashTable) named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const Json *previous = NULL;
     for (size_t i = 0; i < count; i++) {
         Json *summary = document_read(&summary_document, json_text(instances[i].files, "summary"), error);
         if (!summary)
             return false;
         g_autofree char *label = instance_label(&instances[i]);
+        add_versions(view, summary, named);
         add_instance(view, instances[i].id, json_add(summaries, label, summary), previous);
         previous = summary;
     }

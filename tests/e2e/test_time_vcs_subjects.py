@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 from project import ROOT, Json, Project
-from timing import OPERATIONS, SMALL, ends, measure, needs, passed, timed, write_manifest
+from timing import OPERATIONS, SMALL, ends, git, measure, needs, passed, timed, write_manifest
 
 HG_SKIPS = {"merge.preview": "hg_merge_preview_lists_changesets_only", "gc": "hg_has_no_gc_command",
             "merge.preview.conflict": "hg_merge_preview_lists_changesets_only"}
@@ -119,6 +119,19 @@ def test_a_daemon_that_dies_fails_the_run_and_is_started_again(project: Project)
     step = {"subjects": [oak(recipes=recipes, server={"daemon": daemon})], "operations": ["status.clean", "clone.full"]}
     results = ends(measure(project, step, TINY, code=1))
     assert results["status.clean"].startswith("the service died") and results["clone.full"] is True
+
+
+def test_the_shipped_comparison_of_versions_names_them(project: Project) -> None:
+    project.write("new/git", f'#!/bin/sh\n[ "$1" != --version ] || exec echo git version 9.8.7\n'
+                  f'exec {shutil.which("git")} "$@"\n', executable=True)
+    git(project.folder, "init", "-q", "repo")
+    project.write("repo/file", "text")
+    git(project.folder / "repo", "add", "file")
+    git(project.folder / "repo", "commit", "-qm", "Add a file")
+    settings = ["repository=repo", "new=new/git", "operations=log.n", "runs=1"]
+    project.run(*(f"--set={setting}" for setting in settings), manifest="builtin:scale-versions")
+    text = project.engine("report", "scale-versions").stdout
+    assert "'new' is git version 9.8.7." in text and f"'old' is {git(project.folder, '--version').strip()}." in text
 
 
 def test_the_shipped_comparison_of_builds_runs_each_from_its_own_copy(project: Project) -> None:
