@@ -35,7 +35,7 @@ Json *divergence_new(const char *where, const char *expected, const char *actual
 }
 
 /* From `start` to the end of the line that holds `place`, or a little after it, with all that does not print spelt out.
- * NULL if the bytes end at `start`. */
+ * So is a space at `place`, which a page would swallow. NULL if the bytes end at `start`. */
 static char *excerpt(GBytes *bytes, size_t start, size_t place)
 {
     size_t size;
@@ -45,7 +45,8 @@ static char *excerpt(GBytes *bytes, size_t start, size_t place)
     GString *text = g_string_new(NULL);
     for (const char *next = data + start; next < end;) {
         gunichar character = g_utf8_get_char_validated(next, end - next);
-        if (g_unichar_validate(character) && g_unichar_isprint(character) && character != '\\') {
+        bool hides = next == data + place && g_unichar_isspace(character);
+        if (g_unichar_validate(character) && g_unichar_isprint(character) && character != '\\' && !hides) {
             g_string_append_unichar(text, character);
             next = g_utf8_next_char(next);
             continue;
@@ -88,6 +89,8 @@ Json *divergence_of_bytes(GBytes *golden, GBytes *output)
         }
     }
     size_t start = place - MIN(place - line_start, CONTEXT_BYTES);
+    while (start < place && wanted[start] == ' ')
+        start++;
     g_autofree char *expected = excerpt(golden, start, place), *actual = excerpt(output, start, place);
     Json *divergence =
         divergence_new(format_short("line %zu, byte %zu", line, place - line_start + 1).text, expected, actual);

@@ -63,6 +63,13 @@ def test_whole_outputs(project: Project) -> None:
     project.run("--only=check", code=1)
 
 
+def test_a_space_that_differs_is_spelt_out(project: Project) -> None:
+    write_manifest(project)
+    write_case(project, "indent", golden="  a b\n", input="    a b\n")
+    assert divergences(project) == {"indent": {"where": "line 1, byte 3", "expected": "a b\\n",
+                                               "actual": "\\x20 a b\\n"}}
+
+
 def test_how_a_case_ends(project: Project) -> None:
     write_manifest(project, ". $case/script")
     write_case(project, "expected", script="exit 4", status="4\r\n", golden="")
