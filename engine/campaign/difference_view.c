@@ -18,18 +18,24 @@ static void add_side(Block *table, const char *label, const Json *side)
 
 static void add_verdict(View *view, const Json *difference)
 {
-    int64_t steps = json_int(difference, "unchanged_steps"), differing = 0, figures = 0, agreeing = 0;
+    int64_t steps = json_int(difference, "unchanged_steps"), differing = 0, figures = 0, agreeing = 0, unresolved = 0;
     json_each (step, json_get(difference, "steps")) {
         steps++;
         differing += !json_bool(step, "agrees");
         json_each (result, json_get(step, "results")) {
             figures++;
             agreeing += text_is(json_text(result, "outcome"), "agrees");
+            unresolved += text_is(json_text(result, "outcome"), "unresolved");
         }
     }
     g_autofree char *verdict = g_strdup_printf("The campaigns differ in %s of %s", format_count(differing).text,
                                                format_plural(steps, "step").text);
-    view_banner(view, differing > 0 ? TONE_WARNING : TONE_GOOD, differing > 0 ? verdict : "The campaigns agree");
+    g_autofree char *doubt = g_strdup_printf("The campaigns agree, but %s had too few rounds to compare",
+                                             format_plural(unresolved, "figure").text);
+    view_banner(view, differing + unresolved > 0 ? TONE_WARNING : TONE_GOOD,
+                differing > 0    ? verdict
+                : unresolved > 0 ? doubt
+                                 : "The campaigns agree");
     Block *table = view_table(view);
     for (int i = 0; i < 3; i++)
         table_text_column(table, "");

@@ -136,15 +136,15 @@ static bool add_documents(const Campaign *campaign, Json *step, GError **error)
     return true;
 }
 
-Json *report_json(const Campaign *campaign, GError **error)
+const Json *report_json(Campaign *campaign, GError **error)
 {
-    g_autoptr(Json) report = cJSON_CreateObject();
-    json_add_text(report, "campaign", campaign->bundle ? campaign->bundle : campaign->folder);
-    json_add_all(report, campaign->record);
-    json_each (step, json_get(report, "steps"))
+    Json *record = campaign->record;
+    json_each (step, json_get(record, "steps"))
         if (!add_documents(campaign, (Json *)step, error))
             return NULL;
-    return g_steal_pointer(&report);
+    cJSON_DeleteItemFromObjectCaseSensitive(record, "campaign");
+    json_add_text(record, "campaign", campaign->bundle ? campaign->bundle : campaign->folder);
+    return record;
 }
 
 ShortText report_moment(const char *started)

@@ -9,8 +9,8 @@
 View *report_view(const Registry *registry, const Campaign *campaign, GError **error);
 /* report_page.c: for every other format. It needs the whole record. */
 View *report_page(const Registry *registry, const Campaign *campaign, const Signature *signature, GError **error);
-/* The record, with the content of each kept JSON output under its step's "documents". */
-Json *report_json(const Campaign *campaign, GError **error);
+/* Returns the campaign's own record, to which it adds each kept JSON output under its step's "documents". */
+const Json *report_json(Campaign *campaign, GError **error);
 
 /* The parts that both views have. */
 bool report_add_presentations(View *view, const Registry *registry, const Campaign *campaign, GError **error);

@@ -137,7 +137,11 @@ View *report_page(const Registry *registry, const Campaign *campaign, const Sign
                                  description, NULL);
     if (!report_add_presentations(view, registry, campaign, error))
         return NULL;
+    guint presented = view->blocks->len;
     add_verdict(view, registry, record);
+    /* It goes before what the kinds have to say under its topic. */
+    for (guint i = presented; i < view->blocks->len; i++)
+        g_ptr_array_insert(view->blocks, (int)(i - presented), g_ptr_array_steal_index(view->blocks, i));
     report_add_absences(view, campaign);
     view_begin(view, TOPIC_STEPS);
     report_add_step_graph(view, steps);

@@ -8,7 +8,7 @@ enum {
     SMALL_PLOT_PX = 96,
     LABEL_ROW_PX = 15,
     LINE_COLOURS = 5,
-    PLACES_NAMED = 3, /* of a large chart */
+    FEW_PLACES = 4, /* with no more, the names of the ends would meet on a phone unless they are centred */
     PLACES_PER_ROW = 3,
     PLACE_LETTERS = 16,
     MOST_RULES_NAMED = 4,
@@ -68,12 +68,13 @@ static void add_places(const Canvas *canvas)
 {
     const Chart *chart = canvas->chart;
     guint count = chart->places->len;
-    bool names_all = chart->small || count < PLACES_NAMED;
+    bool names_all = chart->small || count <= 2;
     for (guint i = 0; i < count; i++) {
         if (!names_all && i != 0 && i != count / 2 && i != count - 1)
             continue;
         g_autofree char *name = render_clipped(chart->places->pdata[i], PLACE_LETTERS);
-        const char *anchor = names_all ? "middle" : i == count / 2 ? "middle spare" : i == 0 ? "start" : "end";
+        const char *at_end = count <= FEW_PLACES ? "middle" : i == 0 ? "start" : "end";
+        const char *anchor = names_all ? "middle" : i == count / 2 ? "middle spare" : at_end;
         add_line(canvas, "one", x_percent(canvas, i), canvas->bottom_px, x_percent(canvas, i), canvas->bottom_px + 4);
         add_text(canvas, anchor, x_percent(canvas, i),
                  canvas->bottom_px + LABEL_ROW_PX * (int)(1 + i % label_rows(chart)), name);

@@ -21,7 +21,7 @@ const char html_style[] =
     "h1{font-size:28px;line-height:1.2;margin:0}header p{margin:6px 0 0}\n"
     "h2{font-size:20px;margin:36px 0 8px}h3{font-size:15px;margin:20px 0 8px}\n"
     "p,ul{margin:10px 0;max-width:62em}ul{padding-left:20px}li{margin:3px 0}p.muted{color:var(--dim)}\n"
-    "section p.muted,h2~ul{font-size:13.5px}\n"
+    "section p.muted:not(.banner),h2~ul{font-size:13.5px}\n"
     "nav{display:flex;flex-wrap:wrap;gap:2px 16px;margin-top:8px;font-size:13px}"
     "nav a{color:var(--blue);text-decoration:none}\n"
     "details{border-top:1px solid var(--edge);padding:7px 0}summary{cursor:pointer;font-weight:600}\n"

@@ -12,7 +12,7 @@ static bool run_report(Cli *cli, GError **error)
     if (!campaign)
         return false;
     if (reporting.format == FORMAT_JSON) {
-        g_autoptr(Json) report = report_json(campaign, error);
+        const Json *report = report_json(campaign, error);
         if (report)
             cli_print_json(report);
         return report != NULL;

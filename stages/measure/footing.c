@@ -58,7 +58,23 @@ static void add_commands(Json *footing, const Json *identity, const char *baseli
     sort_members(footing, identity, "programs", "program", mentions);
 }
 
-Json *footing_new(const Json *step, const Json *summary, const char *baseline)
+/* A build may hold the path that it was made in, and so be other bytes each time that the cache has lost it. */
+static void add_makers(Json *footing, const Json *record, const Json *step)
+{
+    Json *makers = json_add_object(footing, "makers");
+    json_each (origin, json_get(step, "from")) {
+        g_autofree char *name = g_strdup_printf("input '%s'", origin->string);
+        const char *dot = strrchr(origin->valuestring, '.');
+        if (!dot || !json_has(json_get(footing, "reference"), name))
+            continue;
+        g_autofree char *id = g_strndup(origin->valuestring, (size_t)(dot - origin->valuestring));
+        const Json *maker = json_find(json_get(record, "steps"), "id", id);
+        if (json_bool(maker, "deterministic") && json_first(json_get(json_get(maker, "identity"), "inputs")))
+            json_add_format(makers, name, "%s%s", json_text(maker, "key"), dot);
+    }
+}
+
+Json *footing_new(const Json *record, const Json *step, const Json *summary, const char *baseline)
 {
     static const char *const fixture_facts[] = { "fixture_spec_sha256", "fixture_manifest_sha256", NULL };
     static const char *const reference_facts[] = { "program_sha256", "program_version", NULL };
@@ -72,13 +88,19 @@ Json *footing_new(const Json *step, const Json *summary, const char *baseline)
         add_commands(footing, json_get(step, "identity"), baseline);
     copy_members(reference, json_get(json_find(json_get(summary, "subjects"), "name", baseline), "facts"),
                  reference_facts);
+    add_makers(footing, record, step);
     return footing;
 }
 
-static const char *first_unmatched(const Json *members, const Json *others)
+static bool share(const Json *footing, const Json *other, const char *part, const char *name)
 {
-    json_each (member, members)
-        if (!cJSON_Compare(member, json_get(others, member->string), true))
+    return cJSON_Compare(json_get(json_get(footing, part), name), json_get(json_get(other, part), name), true);
+}
+
+static const char *first_unmatched(const Json *footing, const Json *other, const char *part)
+{
+    json_each (member, json_get(footing, part))
+        if (!share(footing, other, part, member->string) && !share(footing, other, "makers", member->string))
             return member->string;
     return NULL;
 }
@@ -89,9 +111,8 @@ char *footing_change(const Json *before, const Json *now, bool fleet)
     if (!(fleet ? hosts_are_alike : hosts_are_same)(json_get(before, "host"), json_get(now, "host")))
         return g_strdup("new host");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        const Json *old = json_get(before, parts[i]), *new = json_get(now, parts[i]);
-        const char *name = first_unmatched(new, old);
-        if (name || (name = first_unmatched(old, new)))
+        const char *name = first_unmatched(now, before, parts[i]);
+        if (name || (name = first_unmatched(before, now, parts[i])))
             return g_strdup_printf("new %s (%s)", parts[i], name);
     }
     return NULL;

@@ -74,7 +74,8 @@ static const Json *footing_of(const Night *night, const char *baseline)
 {
     const char *key = baseline ? baseline : "";
     const Json *known = json_get(night->footings, key);
-    return known ? known : json_add(night->footings, key, footing_new(night->step, night->summary, baseline));
+    return known ? known
+                 : json_add(night->footings, key, footing_new(night->record, night->step, night->summary, baseline));
 }
 
 /* Returns why a segment starts here, or NULL. */
@@ -85,10 +86,8 @@ static char *advance(const History *history, Series *series, const Json *footing
         reason = g_strdup("confirmed change");
     series->segment += reason != NULL;
     series->last_campaign = history->campaigns;
-    if (reason || !series->footing) {
-        cJSON_Delete(series->footing);
-        series->footing = cJSON_Duplicate(footing, true);
-    }
+    cJSON_Delete(series->footing);
+    series->footing = cJSON_Duplicate(footing, true);
     return reason;
 }
 

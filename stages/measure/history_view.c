@@ -169,7 +169,7 @@ static void add_events(View *view, const Trend *trend, const char *name)
 static void add_newest(View *view, const Trend *trend)
 {
     Block *table = view_table(view);
-    table_text_column(table, "started");
+    table_text_column(table, "campaign");
     table_text_column(table, "status");
     table_text_column(table, trend->is_ratio ? "ratio" : "median");
     table_text_column(table, "verdict");
@@ -179,7 +179,7 @@ static void add_newest(View *view, const Trend *trend)
         g_autoptr(Json) item = item_of(trend, point);
         g_autofree char *estimate = wording_estimate(item);
         g_autofree char *verdict = trend->is_ratio ? wording_verdict(item, is_claim) : NULL;
-        table_cell(table, report_moment(json_text(point, "started")).text);
+        table_cell(table, json_text(point, "campaign"));
         table_cell(table, json_text(point, "status"));
         table_cell(table, estimate);
         table_toned_cell(table, verdict || is_claim ? verdict : "no claim", verdict_tone(item, is_claim));
@@ -240,7 +240,7 @@ View *history_view(const Json *history)
             break;
         view_heading(view, "%s", trend->name);
         add_chart(view, trend);
-        view_legend(view, "A hollow dot is no claim. Neither is a suspect, until fresh rounds confirm it.");
+        view_legend(view, "A hollow dot is no claim. A suspected change point is none until fresh rounds confirm it.");
         add_events(view, trend, json_text(history, "name"));
         add_newest(view, trend);
     }

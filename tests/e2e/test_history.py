@@ -52,6 +52,8 @@ def test_a_step_is_suspected_at_its_first_night(project: Project) -> None:
         text = project.engine("history", "m", "--format", form).stdout
         assert "1 suspected change point in 25 campaigns" in text and "Suspect (no claim): +4.0%" in text
         assert text.count("dot hollow" if form == "html" else "○") == 25
+    assert "too few rounds to compare" in project.engine("compare", "m", "m").stdout.splitlines()[0]
+    assert ids[-1] in project.engine("history", "m").stdout
     assert "needs 1 more" in project.engine("history", "m", "--last", "24").stdout
     series, = history(project, "--confirmed", ids[20])["series"]
     assert not series["suspects"] and [point["segment"] for point in series["points"]] == [0] * 20 + [1] * 5
@@ -64,6 +66,21 @@ def test_a_new_reference_or_fixture_starts_a_segment_and_a_new_subject_does_not(
         night(project, 1000 + len(list(project.folder.glob("results/m/2*"))))
     assert [point.get("starts_segment") for point in history(project)["series"][0]["points"]] == [
         None, None, "new reference (input 'old')", "new fixture (input 'data')", None]
+
+
+def test_a_reference_that_is_built_again_into_other_bytes_is_the_same_one(project: Project) -> None:
+    start(project)
+    text = (project.folder / "m.yaml").read_text().replace("old: ./old", "old: build.out")
+    project.write("m.yaml", text.replace("steps:", """steps:
+  build: {stage: generate, inputs: {old: ./old}, run: cat $old > $out; echo " $PWD" >> $out, outputs: [out]}"""))
+    builds = set()
+    for source in ("1000", "1000", "900"):
+        project.write("old", source)
+        night(project)
+        builds.add(project.get("build.out"))
+        shutil.rmtree(project.folder / ".engine")
+    assert len(builds) == 3
+    assert [point["segment"] for point in history(project)["series"][0]["points"]] == [0, 0, 1]
 
 
 def test_only_sound_campaigns_are_read(project: Project) -> None:

@@ -77,9 +77,9 @@ static void a_footing_changes_with_its_host_fixture_or_reference_alone(void **st
         g_autoptr(Json) summary = summary_of(CLASS_QUIET, 1000, 1);
         json_set(summary, "facts", "{'fixture_spec_sha256': '1'}");
         json_set(summary, "subjects", "[{'name': 'a', 'facts': {'program_sha256': '1'}}, {'name': 'b', 'facts': {}}]");
-        g_autoptr(Json) before = footing_new(NULL, summary, "a");
+        g_autoptr(Json) before = footing_new(NULL, NULL, summary, "a");
         json_set(summary, cases[i][0], cases[i][1]);
-        g_autoptr(Json) after = footing_new(NULL, summary, "a");
+        g_autoptr(Json) after = footing_new(NULL, NULL, summary, "a");
         for (int fleet = 0; fleet <= (cases[i][3] != NULL); fleet++) {
             g_autofree char *change = footing_change(before, after, fleet);
             assert_string_equal(change ? change : "", cases[i][2 + fleet]);
