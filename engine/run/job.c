@@ -128,3 +128,13 @@ Json *job_new(const Run *run, const Task *task, const Json *programs, int thread
             return NULL;
     return g_steal_pointer(&job);
 }
+
+void job_add_place(const Run *run, const Task *task, Json *job)
+{
+    const Task *rehearsal = task_rehearsal(task);
+    Json *place = json_add_object(job, "place");
+    json_add_text(place, "step", (task->step->target ? task->step->target : task->step)->name->text);
+    json_add_digest(place, "key", &run_outcome(run, task)->key);
+    json_add_text(place, "rehearsal", rehearsal ? rehearsal->id : NULL);
+    json_add_text(place, "node", rehearsal ? run_outcome(run, rehearsal)->node : NULL);
+}

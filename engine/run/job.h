@@ -7,3 +7,5 @@
 Json *job_new(const Run *run, const Task *task, const Json *programs, int threads, GError **error);
 /* The variables that the manifest gives the task's commands. */
 Json *job_variables(const Task *task);
+/* What an executor for other hosts needs besides. */
+void job_add_place(const Run *run, const Task *task, Json *job);

@@ -91,6 +91,14 @@ void run_free(Run *run)
     g_free(run);
 }
 
+const Task *task_rehearsal(const Task *task)
+{
+    for (guint i = 0; i < task->links->len; i++)
+        if (task_link(task, i)->task && task_link(task, i)->task->step == task->step->rehearsal)
+            return task_link(task, i)->task;
+    return NULL;
+}
+
 Json *run_programs(const Run *run, const Task *task, GError **error)
 {
     return run->at_caller ? cJSON_CreateObject() : programs_of_task(run->programs, task, error);

@@ -70,6 +70,13 @@ static inline const Json *run_resolved(const Run *run, const Task *task)
     return g_hash_table_lookup(run->resolved, task->recipe);
 }
 
+static inline bool task_measures(const Task *task)
+{
+    return task->step->kind->stage->measures;
+}
+
+/* The task whose record it takes as that of its rehearsal, or NULL. */
+const Task *task_rehearsal(const Task *task);
 /* programs_of_task; but none at the caller's, where nothing is reused and a word may name a huge file. */
 Json *run_programs(const Run *run, const Task *task, GError **error);
 /* False while the task that makes it has no outputs. `producer` is the instance meant, for a gather. */

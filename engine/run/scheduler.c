@@ -1,57 +1,31 @@
 #include "engine/run/scheduler.h"
 
-#include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/exec/executor.h"
+#include "engine/run/agenda.h"
 #include "engine/run/job.h"
 #include "engine/run/key.h"
-#include "engine/run/progress.h"
+#include "engine/run/ledger.h"
 #include "engine/slurm/slurm.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
-
-#define FLUSH_INTERVAL_NS (3 * NS_PER_SECOND)
-
-typedef struct {
-    const Task *task;
-    guint unmet;          /* needs that have no outputs yet */
-    GPtrArray *followers; /* Entries that need this one */
-    GPtrArray *twins;     /* Entries with the same key, which wait for this one's result */
-    Json *programs;       /* as they were when the job started */
-    int fresh_starts;     /* with a new rehearsal, after its node was lost */
-    bool is_repeated;     /* a rehearsal whose earlier result must not be resumed */
-} Entry;
 
 typedef struct {
     Run *run;
     const Schedule *schedule;
     Executor *executor;
     Progress *progress;
-    Entry *entries;        /* by Task.index */
-    GQueue to_examine;     /* their inputs exist */
-    GQueue to_run;         /* not in the cache */
-    GQueue to_measure;     /* newest first, so that a step follows its rehearsal at once */
-    GHashTable *under_way; /* the Entry that makes each key */
+    Agenda agenda;
+    Ledger ledger;
     int slots, busy_slots, busy_jobs;
     bool stopping;
-    bool told_of_index;
 } Scheduler;
-
-static const char *campaign_name(const Scheduler *scheduler)
-{
-    return scheduler->run->plan->manifest->name;
-}
-
-static bool measures(const Task *task)
-{
-    return task->step->kind->stage->measures;
-}
 
 /* 0 stands for all that the host has. */
 static int threads_wanted(const Task *task)
 {
-    bool takes_all = measures(task) || (task->recipe->threads == 0 && task->step->kind->uses_all_cores);
+    bool takes_all = task_measures(task) || (task->recipe->threads == 0 && task->step->kind->uses_all_cores);
     return takes_all ? 0 : MAX(task->recipe->threads, 1);
 }
 
@@ -63,36 +37,12 @@ static int slots_of(const Scheduler *scheduler, const Task *task)
     return threads_wanted(task) ? MIN(threads_wanted(task), scheduler->slots) : scheduler->slots;
 }
 
-static const Task *rehearsal_of(const Task *task)
-{
-    for (guint i = 0; i < task->links->len; i++)
-        if (task_link(task, i)->task && task_link(task, i)->task->step == task->step->rehearsal)
-            return task_link(task, i)->task;
-    return NULL;
-}
-
-static void release_twins(Scheduler *scheduler, Entry *entry)
-{
-    const Digest *key = &run_outcome(scheduler->run, entry->task)->key;
-    if (g_hash_table_lookup(scheduler->under_way, key) == entry)
-        g_hash_table_remove(scheduler->under_way, key);
-    for (guint i = 0; entry->twins && i < entry->twins->len; i++)
-        g_queue_push_tail(&scheduler->to_examine, entry->twins->pdata[i]);
-    g_clear_pointer(&entry->twins, g_ptr_array_unref);
-}
-
 static void finish(Scheduler *scheduler, Entry *entry, TaskState state)
 {
-    Outcome *outcome = run_outcome(scheduler->run, entry->task);
-    outcome->state = state;
-    release_twins(scheduler, entry);
+    run_outcome(scheduler->run, entry->task)->state = state;
+    agenda_finish(&scheduler->agenda, entry);
     progress_finish(scheduler->progress, entry->task);
     scheduler->stopping |= state == TASK_FAILED && !scheduler->schedule->keep_going;
-    for (guint i = 0; outcome->outputs && !outcome->refused && entry->followers && i < entry->followers->len; i++) {
-        Entry *follower = entry->followers->pdata[i];
-        if (--follower->unmet == 0)
-            g_queue_push_tail(&scheduler->to_examine, follower);
-    }
 }
 
 static void finish_failed(Scheduler *scheduler, Entry *entry, const char *message)
@@ -106,42 +56,12 @@ static void finish_failed(Scheduler *scheduler, Entry *entry, const char *messag
     finish(scheduler, entry, cut_short ? TASK_SKIPPED : TASK_FAILED);
 }
 
-static Json *find_result(const Scheduler *scheduler, const Task *task)
-{
-    Index *index = scheduler->run->store->index;
-    const Attempt *attempt = scheduler->run->store->attempt;
-    const Digest *key = &run_outcome(scheduler->run, task)->key;
-    if (measures(task))
-        return attempt ? attempt_find_measurement(attempt, task->id, key) : NULL;
-    bool forced = scheduler->schedule->rerun_commands && task_has_command(task);
-    return task->recipe->cache && !forced ? index_find_result(index, key) : NULL;
-}
-
 static bool check_locked(const Scheduler *scheduler, const Task *task, GError **error)
 {
     PinState pin = run_outcome(scheduler->run, task)->pin;
     return !scheduler->schedule->locked || !task->deterministic || pin == PIN_APPLIES ||
            fail(error, "--locked, but %s; run `engine pin`",
                 pin == PIN_NONE ? "the lock has no pin for it" : "its pin is out of date");
-}
-
-static void enqueue(Scheduler *scheduler, Entry *entry)
-{
-    const Digest *key = &run_outcome(scheduler->run, entry->task)->key;
-    bool shares = entry->task->recipe->cache && !scheduler->schedule->rerun_commands;
-    Entry *maker = shares ? g_hash_table_lookup(scheduler->under_way, key) : NULL;
-    if (maker) {
-        if (!maker->twins)
-            maker->twins = g_ptr_array_new();
-        g_ptr_array_add(maker->twins, entry);
-    } else if (measures(entry->task)) {
-        bool rehearsed = entry->task->step->rehearsal != NULL;
-        (rehearsed ? g_queue_push_head : g_queue_push_tail)(&scheduler->to_measure, entry);
-    } else {
-        if (shares)
-            g_hash_table_insert(scheduler->under_way, g_memdup2(key, sizeof *key), entry);
-        g_queue_push_tail(&scheduler->to_run, entry);
-    }
 }
 
 static void examine(Scheduler *scheduler, Entry *entry)
@@ -155,40 +75,12 @@ static void examine(Scheduler *scheduler, Entry *entry)
         finish_failed(scheduler, entry, error->message);
         return;
     }
-    g_autoptr(Json) result = entry->is_repeated ? NULL : find_result(scheduler, entry->task);
+    bool forced = scheduler->schedule->rerun_commands && task_has_command(entry->task);
+    g_autoptr(Json) result = forced || entry->is_repeated ? NULL : ledger_find(&scheduler->ledger, entry->task);
     if (run_reuse_result(run, entry->task, result))
         finish(scheduler, entry, TASK_CACHED);
     else
-        enqueue(scheduler, entry);
-}
-
-static void flush(Scheduler *scheduler)
-{
-    g_autoptr(GError) error = NULL;
-    if (store_flush(scheduler->run->store, &error) || scheduler->told_of_index)
-        return;
-    progress_note(scheduler->progress, NULL, "later runs may have to repeat some work: %s", error->message);
-    scheduler->told_of_index = true;
-}
-
-/* Returns in how many milliseconds the next is due, or -1. */
-static int flush_when_due(Scheduler *scheduler)
-{
-    int64_t since_ns = index_unflushed_since_ns(scheduler->run->store->index);
-    int64_t left_ns = since_ns + FLUSH_INTERVAL_NS - monotonic_ns();
-    if (since_ns && left_ns <= 0)
-        flush(scheduler);
-    return since_ns && left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : -1;
-}
-
-static void add_place(const Run *run, const Task *task, Json *job)
-{
-    const Task *rehearsal = rehearsal_of(task);
-    Json *place = json_add_object(job, "place");
-    json_add_text(place, "step", (task->step->target ? task->step->target : task->step)->name->text);
-    json_add_digest(place, "key", &run_outcome(run, task)->key);
-    json_add_text(place, "rehearsal", rehearsal ? rehearsal->id : NULL);
-    json_add_text(place, "node", rehearsal ? run_outcome(run, rehearsal)->node : NULL);
+        agenda_enqueue(&scheduler->agenda, entry, entry->task->recipe->cache && !scheduler->schedule->rerun_commands);
 }
 
 static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
@@ -201,19 +93,19 @@ static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
     g_autoptr(Json) identity = key_identity(run, task, entry->programs);
     Digest key = json_hash(identity);
     if (!digest_equal(&key, &run_outcome(run, task)->key)) {
-        release_twins(scheduler, entry);
+        agenda_release_twins(&scheduler->agenda, entry);
         key_assign(run, task, entry->programs);
     }
     bool remote = scheduler->executor->remote_slots > 0;
     g_autoptr(Json) job =
         job_new(run, task, entry->programs, remote ? threads_wanted(task) : slots_of(scheduler, task), error);
     if (job && remote)
-        add_place(run, task, job);
+        job_add_place(run, task, job);
     else if (job && run->store->attempt)
         json_add_text(job, "holds", run->store->attempt->holds_path);
     /* Now, or the disk would be written to during the measurement. */
-    if (measures(task) && index_unflushed_since_ns(run->store->index))
-        flush(scheduler);
+    if (task_measures(task) && index_unflushed_since_ns(run->store->index))
+        ledger_flush(&scheduler->ledger);
     return job && scheduler->executor->submit(scheduler->executor, job, entry, error);
 }
 
@@ -241,15 +133,15 @@ static bool start_first(Scheduler *scheduler, GQueue *queue)
 
 static bool start_next(Scheduler *scheduler)
 {
-    bool may_measure = scheduler->to_run.length == 0 || scheduler->executor->remote_slots;
-    return (may_measure && start_first(scheduler, &scheduler->to_measure)) ||
-           start_first(scheduler, &scheduler->to_run);
+    bool may_measure = scheduler->agenda.to_run.length == 0 || scheduler->executor->remote_slots;
+    return (may_measure && start_first(scheduler, &scheduler->agenda.to_measure)) ||
+           start_first(scheduler, &scheduler->agenda.to_run);
 }
 
 /* A file that a command only names may well be one that it writes. */
 static bool must_hold(const Task *task, const Json *program)
 {
-    return json_bool(program, "declared") || (measures(task) && access(json_text(program, "path"), X_OK) == 0);
+    return json_bool(program, "declared") || (task_measures(task) && access(json_text(program, "path"), X_OK) == 0);
 }
 
 /* A program that is no longer what the job's key says, by choice one that must hold; or NULL. */
@@ -263,38 +155,10 @@ static const Json *changed_program(const Scheduler *scheduler, const Entry *entr
             continue;
         /* A new hard link to a program, as a package manager makes, changes its fingerprint and nothing else. */
         bool same_bytes = text_is(json_text(program, "sha256"), json_text(json_get(now, program->string), "sha256"));
-        if (!(same_bytes && measures(entry->task)) && (!changed || must_hold(entry->task, program)))
+        if (!(same_bytes && task_measures(entry->task)) && (!changed || must_hold(entry->task, program)))
             changed = program;
     }
     return changed;
-}
-
-static void note_object(const Scheduler *scheduler, const Json *event, const Artifact *artifact)
-{
-    Digest fingerprint;
-    if (artifact && json_digest(json_get(event, "fingerprints"), object_name(artifact).text, &fingerprint))
-        index_note_object(scheduler->run->store->index, &fingerprint, artifact);
-}
-
-static void remember(Scheduler *scheduler, const Task *task, const Json *event, bool reusable)
-{
-    Store *store = scheduler->run->store;
-    const Outcome *outcome = run_outcome(scheduler->run, task);
-    for (guint i = 0; i < task->recipe->outputs->len; i++)
-        note_object(scheduler, event, &outcome->outputs[i]);
-    note_object(scheduler, event, outcome->log);
-    g_autoptr(Json) result = cJSON_Duplicate(event, true);
-    cJSON_DeleteItemFromObjectCaseSensitive(result, "event");
-    cJSON_DeleteItemFromObjectCaseSensitive(result, "fingerprints");
-    /* A mismatch may come of a timeout or a crash that will not happen again. */
-    if (task->recipe->cache && reusable && !outcome->mismatched)
-        store_note_result(store, &outcome->key, result);
-    if (!measures(task) || !store->attempt)
-        return;
-    flush(scheduler);
-    g_autoptr(GError) error = NULL;
-    if (!attempt_note_measurement(store->attempt, task->id, &outcome->key, result, &error))
-        progress_note(scheduler->progress, task, "--resume could not keep it: %s", error->message);
 }
 
 static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
@@ -311,7 +175,7 @@ static void conclude(Scheduler *scheduler, Entry *entry, const Json *event)
         if (changed && task->recipe->cache)
             progress_note(scheduler->progress, task, "%s, so its result is not cached", change);
         scheduler->run->unsteady |= changed != NULL;
-        remember(scheduler, task, event, !changed);
+        ledger_note(&scheduler->ledger, task, event, !changed);
         finish(scheduler, entry, TASK_RAN);
     }
 }
@@ -323,22 +187,14 @@ static void put_back(Scheduler *scheduler, Entry *entry)
     run_outcome(scheduler->run, entry->task)->state = TASK_PENDING;
 }
 
-/* A rehearsal speaks of one node only. It cannot be done again once another step has used it. */
+/* A rehearsal speaks of one node only. */
 static bool rehearse_again(Scheduler *scheduler, Entry *entry, int64_t most_times)
 {
-    Entry *rehearsal = most_times > entry->fresh_starts ? &scheduler->entries[rehearsal_of(entry->task)->index] : NULL;
-    for (guint i = 0; rehearsal && i < rehearsal->followers->len; i++)
-        if (rehearsal->followers->pdata[i] != entry && ((Entry *)rehearsal->followers->pdata[i])->unmet == 0)
-            return false;
+    Entry *rehearsal = most_times > entry->fresh_starts ? agenda_repeat_rehearsal(&scheduler->agenda, entry) : NULL;
     if (!rehearsal)
         return false;
-    for (guint i = 0; i < rehearsal->followers->len; i++)
-        ((Entry *)rehearsal->followers->pdata[i])->unmet++;
     put_back(scheduler, entry);
     put_back(scheduler, rehearsal);
-    entry->fresh_starts++;
-    rehearsal->is_repeated = true;
-    g_queue_push_tail(&scheduler->to_examine, rehearsal);
     return true;
 }
 
@@ -372,8 +228,8 @@ static void check_signals(Scheduler *scheduler, int signals)
 static void loop(Scheduler *scheduler, int signals)
 {
     for (;;) {
-        while (!scheduler->stopping && scheduler->to_examine.length > 0)
-            examine(scheduler, g_queue_pop_head(&scheduler->to_examine));
+        while (!scheduler->stopping && scheduler->agenda.to_examine.length > 0)
+            examine(scheduler, g_queue_pop_head(&scheduler->agenda.to_examine));
         check_signals(scheduler, signals);
         if (!scheduler->stopping && start_next(scheduler))
             continue;
@@ -382,65 +238,11 @@ static void loop(Scheduler *scheduler, int signals)
         if (scheduler->stopping && scheduler->executor->withdraw)
             scheduler->executor->withdraw(scheduler->executor);
         /* As unsigned, the -1 that stands for never is the latest. */
-        unsigned flush_ms = (unsigned)flush_when_due(scheduler), draw_ms = (unsigned)progress_draw(scheduler->progress);
+        unsigned flush_ms = (unsigned)ledger_flush_when_due(&scheduler->ledger);
+        unsigned draw_ms = (unsigned)progress_draw(scheduler->progress);
         store_pause(scheduler->run->store);
         scheduler->executor->wait(scheduler->executor, signals, (int)MIN(flush_ms, draw_ms), handle_event, scheduler);
     }
-}
-
-static void connect_entries(Scheduler *scheduler)
-{
-    for (guint i = 0; i < scheduler->run->tasks->len; i++) {
-        const Task *task = scheduler->run->tasks->pdata[i];
-        g_autoptr(GPtrArray) needs = task_needs(task);
-        Entry *entry = &scheduler->entries[task->index];
-        *entry = (Entry){ task, needs->len };
-        for (guint j = 0; j < needs->len; j++) {
-            Entry *need = &scheduler->entries[((const Task *)needs->pdata[j])->index];
-            if (!need->followers)
-                need->followers = g_ptr_array_new();
-            g_ptr_array_add(need->followers, entry);
-        }
-        if (needs->len == 0)
-            g_queue_push_tail(&scheduler->to_examine, entry);
-    }
-}
-
-static char *explain_skip(const Run *run, const Task *task)
-{
-    g_autoptr(GPtrArray) needs = run->interrupted_by ? NULL : task_needs(task);
-    for (guint i = 0; needs && i < needs->len; i++) {
-        const Task *need = needs->pdata[i];
-        const Outcome *outcome = run_outcome(run, need);
-        if (!outcome->outputs || outcome->refused)
-            return g_strdup_printf("it needs %s, which %s", need->id,
-                                   outcome->refused                ? "refused"
-                                   : outcome->state == TASK_FAILED ? "failed"
-                                                                   : "did not run");
-    }
-    return g_strdup(run->interrupted_by ? "interrupted" : "another step failed; --keep-going would run this one");
-}
-
-static void close_entries(Scheduler *scheduler)
-{
-    Run *run = scheduler->run;
-    for (guint i = 0; i < run->tasks->len; i++) {
-        const Task *task = run->tasks->pdata[i];
-        Outcome *outcome = run_outcome(run, task);
-        if (outcome->state == TASK_PENDING || outcome->state == TASK_RUNNING) {
-            outcome->state = TASK_SKIPPED;
-            outcome->message = explain_skip(run, task);
-        }
-        if (outcome->outputs)
-            index_note_last(run->store->index, campaign_name(scheduler), task->id, outcome->identity, outcome->wall_ns);
-        Entry *entry = &scheduler->entries[task->index];
-        g_clear_pointer(&entry->followers, g_ptr_array_unref);
-        g_clear_pointer(&entry->twins, g_ptr_array_unref);
-        g_clear_pointer(&entry->programs, cJSON_Delete);
-    }
-    g_queue_clear(&scheduler->to_examine);
-    g_queue_clear(&scheduler->to_run);
-    g_queue_clear(&scheduler->to_measure);
 }
 
 /* They stay blocked until the program ends, so that the campaign's record is still written. */
@@ -462,15 +264,11 @@ static void scheduler_run_on(Run *run, const Schedule *schedule, Executor *execu
     g_auto(Fd) signals = watch_signals();
     int slots = executor->remote_slots ? executor->remote_slots : schedule->slots;
     g_autoptr(Progress) progress = progress_new(run, slots);
-    g_autofree Entry *entries = g_new0(Entry, run->plan->tasks->len);
-    g_autoptr(GHashTable) under_way = digest_table_new(NULL);
-    Scheduler scheduler = { run, schedule, executor, progress, entries, .under_way = under_way, .slots = slots };
-
-    connect_entries(&scheduler);
+    Scheduler scheduler = { run, schedule, executor, progress, .ledger = { run, progress }, .slots = slots };
+    agenda_init(&scheduler.agenda, run);
     loop(&scheduler, signals);
-    flush(&scheduler);
-    close_entries(&scheduler);
-    store_pause(run->store);
+    agenda_close(&scheduler.agenda);
+    ledger_close(&scheduler.ledger);
 }
 
 static Executor *open_executor(const Run *run, const Schedule *schedule, GError **error)
