@@ -16,7 +16,7 @@
 
 /* Errors that are no failure of the step. */
 #define EXECUTOR_INTERRUPTED "interrupted"
-#define EXECUTOR_WITHDRAWN "withdrawn"
+#define EXECUTOR_WITHDRAWN "withdrawn" /* it may be submitted again */
 
 typedef struct Executor Executor;
 typedef void (*EventHandler)(void *tag, const Json *event, void *data);

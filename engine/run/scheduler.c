@@ -208,10 +208,12 @@ static void handle_event(void *tag, const Json *event, void *data)
     }
     scheduler->busy_slots -= slots_of(scheduler, entry->task);
     scheduler->busy_jobs--;
-    if (text_is(json_text(event, "error"), EXECUTOR_WITHDRAWN))
+    if (text_is(json_text(event, "error"), EXECUTOR_WITHDRAWN)) {
         put_back(scheduler, entry);
-    else if (!rehearse_again(scheduler, entry, json_int(event, "rehearse_again")))
+        agenda_enqueue(&scheduler->agenda, entry, false);
+    } else if (!rehearse_again(scheduler, entry, json_int(event, "rehearse_again"))) {
         conclude(scheduler, entry, event);
+    }
     g_clear_pointer(&entry->programs, cJSON_Delete);
 }
 

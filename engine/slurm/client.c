@@ -162,6 +162,11 @@ bool slurm_reason_is_final(const char *reason)
     return false;
 }
 
+bool slurm_reason_is_absent_node(const char *reason)
+{
+    return g_pattern_match_simple("ReqNodeNotAvail*UnavailableNodes:?*", reason);
+}
+
 bool slurm_error_is_passing(const GError *error)
 {
     return strstr(error->message, "Unable to contact") || strstr(error->message, "timed out") ||

@@ -32,5 +32,7 @@ bool slurm_cancel(const char *name, bool only_pending, GError **error);
 
 /* Whether a job that is pending for that reason asks for what it can never get. */
 bool slurm_reason_is_final(const char *reason);
+/* Whether a node that the job names is down or drained. */
+bool slurm_reason_is_absent_node(const char *reason);
 /* Whether a command failed for want of an answer, and not by a refusal. */
 bool slurm_error_is_passing(const GError *error);

@@ -9,12 +9,14 @@
 #include "engine/slurm/spool.h"
 #include "engine/store/objects.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 
 enum {
     IDLE_POLL_MS = 50,
+    BUSY_POLL_MS = 2000,
 };
 
 /* Slurm ends a job by signalling its processes one by one, and a step that hears first may end as if nothing had
@@ -38,6 +40,7 @@ typedef struct {
     GQueue held;  /* Ended */
     Json *notes;  /* of the running step */
     char *ticket; /* of the running step, or NULL */
+    char *taken;  /* the path of the step that was started last */
 } Worker;
 
 static void ended_free(void *data)
@@ -118,6 +121,8 @@ static bool take_step(Worker *worker)
             continue;
         worker->ticket = g_strdup(waiting->pdata[i]);
         worker->notes = cJSON_CreateArray();
+        g_free(worker->taken);
+        worker->taken = spool_path(worker->spool, SPOOL_TAKEN, taken);
         g_autoptr(GError) error = NULL;
         if (!start_step(worker, taken, &error))
             end_step(worker, executor_failure(error->message));
@@ -138,6 +143,13 @@ static bool publish_due(Worker *worker, GError **error)
     return true;
 }
 
+/* Slurm cannot end a job on a node that it has lost touch with, and such a job would go on taking steps. */
+static bool check_wanted(const Worker *worker, GError **error)
+{
+    return access(worker->taken, F_OK) == 0 || (errno != ENOENT && errno != ESTALE) ||
+           fail(error, "no engine waits for this job's step any more");
+}
+
 static bool work(Worker *worker, GError **error)
 {
     int64_t first_ns = 0, busy_ns = monotonic_ns();
@@ -146,7 +158,10 @@ static bool work(Worker *worker, GError **error)
         bool holds = worker->held.length > 0;
         bool has_time = !first_ns || now_ns - first_ns < json_int(worker->settings, "pack_ns");
         if (worker->ticket) {
-            worker->executor->wait(worker->executor, worker->signals, holds ? IDLE_POLL_MS : -1, handle_event, worker);
+            worker->executor->wait(worker->executor, worker->signals, holds ? IDLE_POLL_MS : BUSY_POLL_MS, handle_event,
+                                   worker);
+            if (!check_wanted(worker, error))
+                return false;
             busy_ns = monotonic_ns();
         } else if (has_time && take_step(worker)) {
             first_ns = first_ns ? first_ns : now_ns;
@@ -192,6 +207,7 @@ static bool serve(const char *spool, GError **error)
     g_queue_clear_full(&worker.held, ended_free);
     cJSON_Delete(worker.notes);
     g_free(worker.ticket);
+    g_free(worker.taken);
     path_remove(scratch, NULL);
     return worked;
 }

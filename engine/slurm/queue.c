@@ -11,6 +11,7 @@ static void ticket_free(void *data)
     Ticket *ticket = data;
     g_free(ticket->name);
     g_free(ticket->job);
+    g_free(ticket->inherited);
     g_free(ticket);
 }
 
@@ -49,10 +50,19 @@ void queue_free(Queue *queue)
 static void enter(Queue *queue, char *name, Ticket ticket)
 {
     ticket.name = name;
-    ticket.job = NULL;
     ticket.made_ns = monotonic_ns();
     ticket.missing_ns = 0;
     g_hash_table_replace(queue->tickets, name, g_memdup2(&ticket, sizeof ticket));
+}
+
+static void inherit_ticket(Queue *queue, const char *shelf, const char *name)
+{
+    g_autoptr(Json) job = spool_read(queue->spool, shelf, name);
+    g_auto(GStrv) parts = g_strsplit(name, "@", 2);
+    Digest step;
+    if (json_has(job, "id") && spool_step_of_ticket(name, &step))
+        enter(queue, g_strdup(parts[0]),
+              (Ticket){ .step = step, .job = g_strdup(parts[1]), .inherited = g_strdup(json_text(job, "id")) });
 }
 
 Queue *queue_inherit(const char *spool)
@@ -66,11 +76,8 @@ Queue *queue_inherit(const char *spool)
     /* In the order in which a ticket moves, so that none is missed. */
     for (const char *const *shelf = (const char *const[]){ SPOOL_WAITING, SPOOL_TAKEN, NULL }; *shelf; shelf++) {
         g_autoptr(GPtrArray) names = spool_list(spool, *shelf);
-        for (guint i = 0; i < names->len; i++) {
-            Ticket ticket = { .inherited = true };
-            if (spool_step_of_ticket(names->pdata[i], &ticket.step))
-                enter(queue, g_strndup(names->pdata[i], strcspn(names->pdata[i], "@")), ticket);
-        }
+        for (guint i = 0; i < names->len; i++)
+            inherit_ticket(queue, *shelf, names->pdata[i]);
     }
     return queue;
 }
@@ -145,13 +152,37 @@ void queue_finish(Queue *queue, Ticket *ticket, Json *event, Desk *desk)
     discard(queue, ticket);
 }
 
+/* False if a job was first. */
+static bool take_back(const Queue *queue, const Ticket *ticket)
+{
+    g_autofree char *path = spool_path(queue->spool, SPOOL_WAITING, ticket->name);
+    return unlink(path) == 0;
+}
+
+Ticket *queue_claim(Queue *queue, const char *id, const Ticket *wanted, bool move)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, queue->tickets);
+    for (Ticket *ticket; g_hash_table_iter_next(&iterator, NULL, (void **)&ticket);) {
+        if (ticket->tag || !text_is(ticket->inherited, id))
+            continue;
+        if (!digest_equal(&ticket->step, &wanted->step) || (move && take_back(queue, ticket))) {
+            discard(queue, ticket);
+            return NULL;
+        }
+        ticket->tag = wanted->tag;
+        ticket->rehearsed = wanted->rehearsed;
+        return ticket;
+    }
+    return NULL;
+}
+
 void queue_finish_waiting(Queue *queue, const char *error, Desk *desk)
 {
     g_autoptr(GPtrArray) waiting = queue_tickets(queue, true);
     for (guint i = 0; i < waiting->len; i++) {
         Ticket *ticket = waiting->pdata[i];
-        g_autofree char *path = spool_path(queue->spool, SPOOL_WAITING, ticket->name);
-        if (unlink(path) == 0 || ticket->missing_ns)
+        if (take_back(queue, ticket) || ticket->missing_ns)
             queue_finish(queue, ticket, executor_failure(error), desk);
         else /* A job has just taken it, as the next look will show; or it is gone, and fails the next time. */
             ticket->missing_ns = monotonic_ns();
@@ -162,8 +193,8 @@ void queue_retry(Queue *queue, Ticket *ticket, const char *why, Desk *desk)
 {
     g_autofree char *taken = taken_name(ticket);
     g_autoptr(Json) job = spool_read(queue->spool, SPOOL_TAKEN, taken);
-    Ticket again = { .step = ticket->step, .tag = ticket->tag, .tries = ticket->tries + !ticket->inherited };
-    if (!job || again.tries > json_int(desk->profile, "retries")) {
+    Ticket again = { .step = ticket->step, .tag = ticket->tag, .tries = ticket->tries + 1 };
+    if (!ticket->inherited && ((!job && !ticket->rehearsed) || again.tries > json_int(desk->profile, "retries"))) {
         queue_finish(queue, ticket, executor_failure(why), desk);
         return;
     }
@@ -172,8 +203,10 @@ void queue_retry(Queue *queue, Ticket *ticket, const char *why, Desk *desk)
     g_autoptr(GError) error = NULL;
     if (ticket->rehearsed) {
         Json *event = executor_failure(why);
-        json_add_int(event, "rehearse_again", json_int(desk->profile, "retries"));
+        json_add_int(event, "rehearse_again", MAX(json_int(desk->profile, "retries"), ticket->inherited != NULL));
         queue_finish(queue, ticket, event, desk);
+    } else if (ticket->inherited) {
+        queue_finish(queue, ticket, executor_failure(EXECUTOR_WITHDRAWN), desk);
     } else if (queue_add(queue, job, again, &error)) {
         discard(queue, ticket);
     } else {
@@ -213,7 +246,10 @@ static void accept_done(Queue *queue, Ticket *ticket, Desk *desk)
     } else if (!ticket->missing_ns) {
         ticket->missing_ns = monotonic_ns();
     } else if (monotonic_ns() - ticket->missing_ns > json_int(desk->profile, "patience")) {
-        queue_finish(queue, ticket, executor_failure(error->message), desk);
+        if (ticket->inherited)
+            queue_retry(queue, ticket, error->message, desk);
+        else
+            queue_finish(queue, ticket, executor_failure(error->message), desk);
     }
 }
 

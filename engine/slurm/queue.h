@@ -12,7 +12,7 @@ typedef struct {
     Digest step;
     void *tag;          /* NULL for one that an earlier engine left, until the scheduler asks for it */
     char *job;          /* the id of the Slurm job that took it */
-    bool inherited;     /* from an earlier engine */
+    char *inherited;    /* the id of its step, if an earlier engine left it */
     bool rehearsed;     /* it must follow its rehearsal on one node */
     int tries;          /* before this one */
     int64_t made_ns;    /* all times are of the monotonic clock */
@@ -30,6 +30,7 @@ typedef struct {
     /* What supply.c knows of its jobs. */
     bool known_to_slurm;
     int pending, running;
+    int largest_array;    /* 0 until Slurm has refused a larger one */
     char *last_submitted; /* NULL once a step was taken, or we cancelled those jobs ourselves */
     int setbacks;         /* submissions in a row that came to nothing */
     int64_t stalled_ns;   /* since when steps have waited and no job ran; or 0 */
@@ -66,6 +67,9 @@ void queue_collect(Queue *queue, Desk *desk);
 void queue_finish(Queue *queue, Ticket *ticket, Json *event, Desk *desk);
 /* The same for all that no job has taken. */
 void queue_finish_waiting(Queue *queue, const char *error, Desk *desk);
-/* Puts the step back under a new ticket. */
+/* Gives the step to the ticket that an earlier engine left for it, which is returned. If that is for another key, or
+ * still waits although it should `move`, it is dropped instead. */
+Ticket *queue_claim(Queue *queue, const char *id, const Ticket *wanted, bool move);
+/* Puts the step back under a new ticket, or hands it back to the scheduler if it needs another queue. */
 void queue_retry(Queue *queue, Ticket *ticket, const char *why, Desk *desk);
 void desk_tell(const Desk *desk, const Ticket *ticket, const char *event, const char *text);

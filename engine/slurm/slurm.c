@@ -31,8 +31,9 @@ typedef struct {
     GArray *adopted;        /* OwnedFolder: attempts of killed engines */
     GPtrArray *queues;      /* all that may still have jobs */
     GHashTable *by_options; /* the open Queue for ordinary steps with those options */
-    GHashTable *by_step;    /* the Queue of each measured step by id, and of each inherited ticket by its step in hex */
-    bool withdrawing, cancelled, told_of_silence;
+    GHashTable *by_step;    /* the Queue of each measured step by id */
+    GHashTable *inherited;  /* the same for each step that an earlier engine left */
+    bool withdrawing, cancelled, answered, told_of_silence;
     int64_t delivered_ns, submitted_ns, asked_ns;
 } Slurm;
 
@@ -58,12 +59,10 @@ static Json *new_settings(const Slurm *slurm, const Json *options, bool measured
     return settings;
 }
 
-static Queue *choose_queue(Slurm *slurm, const Json *job, GError **error)
+static Queue *choose_queue(Slurm *slurm, const Json *job, const Json *options, GError **error)
 {
     const Json *place = json_get(job, "place");
     bool measured = json_bool(job, "alone");
-    g_autoptr(Json) options =
-        profile_options(slurm->setting.profile, json_text(place, "step"), measured, (int)json_int(job, "threads"));
     g_autofree char *options_text = json_print(options, JSON_LINE);
     Queue *queue = !measured                      ? g_hash_table_lookup(slurm->by_options, options_text)
                    : json_has(place, "rehearsal") ? g_hash_table_lookup(slurm->by_step, json_text(place, "rehearsal"))
@@ -88,20 +87,15 @@ static Digest step_of_job(const Json *job)
     return json_hash(step);
 }
 
-static Queue *claim_inherited(Slurm *slurm, const Ticket *wanted)
+static Queue *claim_inherited(Slurm *slurm, const Json *job, const Json *options, const Ticket *wanted)
 {
-    Queue *queue = g_hash_table_lookup(slurm->by_step, digest_hex(&wanted->step).text);
-    GHashTableIter iterator;
-    if (queue)
-        g_hash_table_iter_init(&iterator, queue->tickets);
-    for (Ticket *ticket; queue && g_hash_table_iter_next(&iterator, NULL, (void **)&ticket);) {
-        if (!ticket->tag && digest_equal(&ticket->step, &wanted->step)) {
-            ticket->tag = wanted->tag;
-            ticket->rehearsed = wanted->rehearsed;
-            return queue;
-        }
-    }
-    return NULL;
+    Queue *queue = g_hash_table_lookup(slurm->inherited, json_text(job, "id"));
+    if (!queue)
+        return NULL;
+    /* The profile or the engine may have been mended since. */
+    g_autoptr(Json) settings = new_settings(slurm, options, json_bool(job, "alone"));
+    bool outdated = !cJSON_Compare(settings, queue->settings, true);
+    return queue_claim(queue, json_text(job, "id"), wanted, outdated) ? queue : NULL;
 }
 
 static bool slurm_take(Executor *executor, const Json *job, void *tag, GError **error)
@@ -109,8 +103,10 @@ static bool slurm_take(Executor *executor, const Json *job, void *tag, GError **
     Slurm *slurm = (Slurm *)executor;
     const Json *place = json_get(job, "place");
     Ticket ticket = { .step = step_of_job(job), .tag = tag, .rehearsed = json_has(place, "rehearsal") };
-    Queue *queue = claim_inherited(slurm, &ticket);
-    if (!queue && (!(queue = choose_queue(slurm, job, error)) || !queue_add(queue, job, ticket, error)))
+    g_autoptr(Json) options = profile_options(slurm->setting.profile, json_text(place, "step"), json_bool(job, "alone"),
+                                              (int)json_int(job, "threads"));
+    Queue *queue = claim_inherited(slurm, job, options, &ticket);
+    if (!queue && (!(queue = choose_queue(slurm, job, options, error)) || !queue_add(queue, job, ticket, error)))
         return false;
     if (json_bool(job, "alone")) {
         g_hash_table_insert(slurm->by_step, g_strdup(json_text(job, "id")), queue);
@@ -137,10 +133,12 @@ static void retire_queues(Slurm *slurm)
         if (g_hash_table_size(queue->tickets) > 0)
             continue;
         queue_close(queue);
-        if (queue->pending + queue->running > 0)
+        if (queue->pending + queue->running > 0 || (queue->known_to_slurm && !slurm->answered))
             continue;
         g_hash_table_foreach_remove(slurm->by_options, is_queue, queue);
         g_hash_table_foreach_remove(slurm->by_step, is_queue, queue);
+        g_hash_table_foreach_remove(slurm->inherited, is_queue, queue);
+        path_remove(queue->spool, NULL);
         g_ptr_array_remove_index(slurm->queues, i);
     }
 }
@@ -190,6 +188,7 @@ static void consult_slurm(Slurm *slurm)
         tell_of_silence(slurm, error);
         return;
     }
+    slurm->answered = true;
     collect(slurm);
     for (guint i = 0; i < slurm->queues->len; i++)
         supply_observe(slurm->queues->pdata[i], jobs, asked_ns, &slurm->desk);
@@ -290,7 +289,7 @@ static void end_queues(Slurm *slurm, bool by_force)
     }
     for (guint i = 0; i < slurm->queues->len; i++)
         path_remove(((Queue *)slurm->queues->pdata[i])->spool, NULL);
-    g_hash_table_remove_all(slurm->by_step);
+    g_hash_table_remove_all(slurm->inherited);
     g_ptr_array_set_size(slurm->queues, 0);
 }
 
@@ -301,6 +300,7 @@ static void slurm_free(Executor *executor)
     g_ptr_array_unref(slurm->queues);
     g_hash_table_unref(slurm->by_options);
     g_hash_table_unref(slurm->by_step);
+    g_hash_table_unref(slurm->inherited);
     g_array_unref(slurm->adopted);
     cJSON_Delete(slurm->engine);
     g_free(slurm);
@@ -315,7 +315,7 @@ static void inherit_queue(Slurm *slurm, const char *spool)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, queue->tickets);
     for (const Ticket *ticket; g_hash_table_iter_next(&iterator, NULL, (void **)&ticket);)
-        g_hash_table_insert(slurm->by_step, g_strdup(digest_hex(&ticket->step).text), queue);
+        g_hash_table_insert(slurm->inherited, g_strdup(ticket->inherited), queue);
 }
 
 static void inherit_all(Slurm *slurm)
@@ -362,6 +362,7 @@ Executor *slurm_executor_new(const SlurmSetting *setting, GError **error)
         .queues = g_ptr_array_new_with_free_func((GDestroyNotify)queue_free),
         .by_options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .by_step = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .inherited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .delivered_ns = monotonic_ns(),
         .submitted_ns = monotonic_ns(),
     };

@@ -98,8 +98,13 @@ static void judge_pending(Queue *queue, const SlurmJob *job, Desk *desk)
     if (!queue->stalled_ns)
         queue->stalled_ns = monotonic_ns();
     /* Twice in a row: a reason can be passing while the controller is reconfigured. */
-    bool hopeless = slurm_reason_is_final(job->reason) && text_is(job->reason, queue->reason);
+    bool lasting = text_is(job->reason, queue->reason), hopeless = lasting && slurm_reason_is_final(job->reason);
     tell_reason(queue, waiting, job->reason, desk);
+    if (lasting && queue->node && slurm_reason_is_absent_node(job->reason)) {
+        g_autofree char *why = g_strdup_printf("the node of its calibration, %s, is not available", queue->node);
+        queue_retry(queue, waiting->pdata[0], why, desk);
+        return;
+    }
     int64_t limit_ns = json_int(desk->profile, "max_pending");
     if (!hopeless && monotonic_ns() - queue->stalled_ns <= limit_ns)
         return;
@@ -178,11 +183,15 @@ static int submit(Queue *queue, int count, Desk *desk)
         g_free(queue->last_submitted);
         queue->last_submitted = id;
         queue->pending += count;
-    } else if (queue->pending + queue->running == 0) {
-        /* Otherwise it may be a limit on submitted jobs, and those that there are will do. */
-        suffer_setback(queue, error->message, slurm_error_is_passing(error), desk);
+        return count;
     }
-    return id ? count : 0;
+    /* A site may limit the size of an array, or the jobs that one user has submitted: those that there are will do. */
+    if (queue->pending + queue->running > 0)
+        return 0;
+    if (count > 1 && !slurm_error_is_passing(error))
+        return submit(queue, queue->largest_array = count / 2, desk);
+    suffer_setback(queue, error->message, slurm_error_is_passing(error), desk);
+    return 0;
 }
 
 int supply_adjust(Queue *queue, int room, Desk *desk)
@@ -194,5 +203,7 @@ int supply_adjust(Queue *queue, int room, Desk *desk)
     }
     /* Topping up in few, large arrays. */
     int count = MIN(count_wanted(queue), room);
+    if (queue->largest_array)
+        count = MIN(count, queue->largest_array);
     return count > 0 && count >= queue->pending ? submit(queue, count, desk) : 0;
 }

@@ -55,6 +55,12 @@ def tries(pause: Pause) -> list[int]:
     return [int(pid) for pid in (pause.folder / "tries").read_text().split()]
 
 
+def kill_at(project: Project, pause: Pause) -> None:
+    with start(project) as process:
+        pause.await_step()
+        process.kill()
+
+
 def filter_squeue(project: Project, script: str) -> None:
     project.write("bin/squeue", f'#!/bin/sh\n{shutil.which("squeue")} "$@" | {script}\n', executable=True)
     put_on_path(project, "bin")
@@ -191,9 +197,7 @@ def test_after_a_crash_resume_finds_the_job_again(
     project: Project, cluster: Cluster, options: list[str], expected_tries: int
 ) -> None:
     pause = write_paused(project)
-    with start(project) as process:
-        pause.await_step()
-        process.kill()
+    kill_at(project, pause)
     project.engine("gc")
     with start(project, *options) as process:
         wait_until(lambda: len(tries(pause)) == expected_tries)
@@ -201,6 +205,76 @@ def test_after_a_crash_resume_finds_the_job_again(
         ending(process, 0)
     assert project.get("s.out") == "whole\n" and len(tries(pause)) == expected_tries
     assert list((project.folder / ".engine/unfinished/m").iterdir()) == []
+
+
+@plain_build_only
+@pytest.mark.parametrize("options", [[*SLURM, "--resume", "-j", "1"], []])
+def test_a_job_whose_step_was_changed_after_a_crash_ends(
+    project: Project, cluster: Cluster, options: list[str]
+) -> None:
+    pause = write_paused(project)
+    kill_at(project, pause)
+    write_steps(project, s=command("echo mended > $out"))
+    with project.start("run", "m.yaml", "--json", *options) as process:
+        try:
+            wait_until(lambda: not is_alive(tries(pause)[0]))
+        finally:
+            pause.release()
+        ending(process, 0)
+
+
+@plain_build_only
+def test_resume_moves_waiting_steps_to_a_mended_profile(project: Project, cluster: Cluster) -> None:
+    write_steps(project, s=command(": > $out"))
+    project.env["ENGINE_SLURM_PROFILE"] = str(project.write("profile.yaml", "partition: shut"))
+    with start(project) as process:
+        wait_until(cluster.live_jobs)
+        process.kill()
+    project.write("profile.yaml", "max_pending: 20s")
+    assert ran(project.run(*SLURM, "--resume")) == ["s"] and cluster.live_jobs() == []
+
+
+@plain_build_only
+def test_a_measurement_does_not_wait_for_the_lost_node_of_its_calibration(project: Project, cluster: Cluster) -> None:
+    pause = Pause(project)
+    write_measured(project, f"p={pause.folder}; echo >> $p/n; if [ $(wc -l < $p/n) = 3 ]; then {pause.shell}; fi")
+    project.env["ENGINE_SLURM_PROFILE"] = str(project.write("profile.yaml", "max_pending: 20s"))
+    kill_at(project, pause)
+    node = cluster.call("squeue", "--noheader", "--format=%N").strip()
+    cluster.call("scontrol", "update", f"nodename={node}", "state=drain", "reason=test")
+    try:
+        # As if the engine had died before it handed the measurement over.
+        cluster.call("scancel", *cluster.live_jobs())
+        wait_until(lambda: not cluster.live_jobs())
+        shutil.rmtree(next(project.folder.glob(".engine/unfinished/m/*/slurm")))
+        record = project.run(*SLURM, "--resume")
+    finally:
+        cluster.call("scontrol", "update", f"nodename={node}", "state=resume")
+    assert step_of(record, "timed")["node"] == step_of(record, "calibration")["node"] != node
+
+
+@plain_build_only
+def test_a_job_that_lives_on_after_its_node_failed_ends_itself(project: Project, cluster: Cluster) -> None:
+    """So it is when slurmd dies."""
+    pause = write_paused(project)
+    filter_squeue(project, f'sed "s/|$(cat {pause.folder}/job)|RUNNING/|$(cat {pause.folder}/job)|NODE_FAIL/"')
+    with start(project) as process:
+        pause.await_step()
+        (pause.folder / "job").write_text(cluster.live_jobs()[0])
+        try:
+            wait_until(lambda: not is_alive(tries(pause)[0]))
+        finally:
+            pause.release()
+        assert ending(process, 0)[1].count("trying again") == 1
+
+
+@plain_build_only
+def test_an_array_that_the_site_refuses_is_made_smaller(project: Project, cluster: Cluster) -> None:
+    refusal = 'case "$*" in *--array=0-[1-9][0-9]*) echo Invalid job array specification >&2; exit 1; esac'
+    project.write("bin/sbatch", f'#!/bin/sh\n{refusal}\nexec {shutil.which("sbatch")} "$@"\n', executable=True)
+    put_on_path(project, "bin")
+    write_steps(project, part=command("echo $i > $out", each={"i": {"from": 1, "to": 50}}))
+    assert len(ran(project.run(*SLURM))) == 50
 
 
 @plain_build_only
