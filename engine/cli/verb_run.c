@@ -63,18 +63,20 @@ static bool can_stand(const Run *run, const Cli *cli)
     return cli->exit_code == EXIT_FINE && !run->unsteady;
 }
 
-static char *run_and_record(Run *run, const Schedule *schedule, Cli *cli, char **out_folder, GError **error)
+static char *run_and_record(Run *run, const Schedule *schedule, Cli *cli, char **out_folder, Json **out_record,
+                            GError **error)
 {
     if (!scheduler_run(run, schedule, error))
         return NULL;
     cli->signal = run->interrupted_by;
     cli->exit_code = run_exit_code(run);
-    g_autoptr(Json) record = NULL;
-    if (!(*out_folder = record_write(run, cli->results, &record, error)))
+    if (!(*out_folder = record_write(run, cli->results, out_record, error))) {
+        run->store->attempt->stays = true;
         return NULL;
+    }
     if (run_ended_whole(run))
         attempt_succeed(run->store->attempt);
-    return cli->json ? g_strdup(*out_folder) : report_text(cli, *out_folder, record, error);
+    return cli->json ? g_strdup(*out_folder) : report_text(cli, *out_folder, *out_record, error);
 }
 
 static bool execute(const Request *request, const Schedule *schedule, Cli *cli, GError **error)
@@ -90,14 +92,17 @@ static bool execute(const Request *request, const Schedule *schedule, Cli *cli, 
     Digest premises, premises_after;
     bool repeatable = find_premises(request, schedule, cli, run, &premises);
     g_autofree char *folder = NULL, *result = repeatable ? repeat_find(run, cli->results, &premises) : NULL;
+    if (result)
+        attempt_succeed(run->store->attempt);
     if (result && !cli->json)
         printf("Nothing changed: %s cached. The latest campaign stands.\n\n",
                format_plural(run->tasks->len, "step").text);
-    if (!result && !(result = run_and_record(run, schedule, cli, &folder, error)))
+    g_autoptr(Json) record = NULL;
+    if (!result && !(result = run_and_record(run, schedule, cli, &folder, &record, error)))
         return false;
     if (folder && repeatable && can_stand(run, cli) && find_premises(request, schedule, cli, run, &premises_after) &&
         digest_equal(&premises, &premises_after))
-        repeat_note(run, cli->results, folder, &premises, result);
+        repeat_note(run, cli->results, folder, json_get(record, "tools"), &premises, result);
     g_clear_pointer(&run, run_free);
     return print_result(cli, result, error);
 }

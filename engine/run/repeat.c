@@ -167,13 +167,19 @@ static bool add_objects(GByteArray *hint, const Run *run, const Task *task)
     return !outcome->log || add_object(hint, run->store, outcome->log);
 }
 
-void repeat_note(const Run *run, const char *results, const char *campaign, const Digest *premises, const char *report)
+void repeat_note(const Run *run, const char *results, const char *campaign, const Json *tools, const Digest *premises,
+                 const char *report)
 {
     Head head = { *premises };
     g_autoptr(GByteArray) hint = g_byte_array_set_size(g_byte_array_new(), sizeof head);
     for (guint i = 0; i < run->tasks->len; i++)
         if (!add_objects(hint, run, run->tasks->pdata[i]))
             return;
+    json_each (tool, tools) {
+        Artifact artifact;
+        if (!artifact_from_json(tool, &artifact) || !add_object(hint, run->store, &artifact))
+            return;
+    }
     if (!fingerprint_of(campaign, &head.campaign) ||
         (index_unflushed_since_ns(run->store->index) && !store_flush(run->store, NULL)))
         return;

@@ -21,7 +21,7 @@ Attempt *attempt_begin(const char *work, const char *campaign, GError **error)
 void attempt_free(Attempt *attempt)
 {
     g_clear_pointer(&attempt->holds, holds_free);
-    if (attempt->folder.path && !attempt->measured)
+    if (attempt->folder.path && !attempt->stays)
         path_remove(attempt->folder.path, NULL);
     owned_folder_clear(&attempt->folder);
     g_hash_table_unref(attempt->resumed);
@@ -66,7 +66,7 @@ void attempt_drop_earlier_measurements(const Attempt *attempt)
 
 void attempt_succeed(Attempt *attempt)
 {
-    attempt->measured = false;
+    attempt->stays = false;
     owned_folders_sweep(attempt->parent, OWNED_PREFIX);
 }
 
@@ -90,6 +90,6 @@ bool attempt_note_measurement(Attempt *attempt, const char *step, const Digest *
     g_autofree char *path = g_build_filename(attempt->folder.path, MEASUREMENTS_FILE, NULL);
     g_autoptr(GString) entry = g_string_new(NULL);
     journal_add_entry(entry, &own_key, text);
-    attempt->measured = true;
+    attempt->stays = true;
     return journal_append(path, entry, error) && path_flush(path, error);
 }

@@ -15,11 +15,11 @@ typedef struct {
     char *holds_path;
     Holds *holds;
     GHashTable *resumed; /* texts of results */
-    bool measured;
+    bool stays;          /* it has measurements, or results that no campaign names */
 } Attempt;
 
 Attempt *attempt_begin(const char *work, const char *campaign, GError **error);
-/* Leaves the attempt in place only if it has measurements. */
+/* Leaves the attempt in place only if it `stays`. */
 void attempt_free(Attempt *attempt);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attempt, attempt_free)
 

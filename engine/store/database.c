@@ -42,20 +42,28 @@ struct Database {
 typedef sqlite3_stmt Query;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, sqlite3_reset)
 
+static int primary(int extended_status)
+{
+    return extended_status & 0xff;
+}
+
 /* Damage shows in many ways, such as a schema that does not parse; these are the failures that have other causes. */
 static bool is_damage(int status)
 {
+    /* A rival still has the log's map of a file that was deleted, and that map promises more than there is. */
+    if (status == SQLITE_IOERR_SHORT_READ)
+        return true;
     static const int harmless[] = { SQLITE_OK,    SQLITE_ROW,  SQLITE_DONE,     SQLITE_BUSY,  SQLITE_LOCKED,
                                     SQLITE_IOERR, SQLITE_FULL, SQLITE_CANTOPEN, SQLITE_NOMEM, SQLITE_PROTOCOL };
     for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++)
-        if (status == harmless[i])
+        if (primary(status) == harmless[i])
             return false;
     return true;
 }
 
 static int connect_file(Database *database)
 {
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE;
     int status = sqlite3_open_v2(database->path ? database->path : ":memory:", &database->connection, flags, NULL);
     if (status != SQLITE_OK)
         return status;
@@ -63,7 +71,7 @@ static int connect_file(Database *database)
     /* Switching a new file to WAL reports a rival at once, without the busy handler. */
     for (int waited_ms = 0;; waited_ms += SETUP_RETRY_MS) {
         status = sqlite3_exec(database->connection, schema, NULL, NULL, NULL);
-        if (status != SQLITE_BUSY || waited_ms > DATABASE_BUSY_TIMEOUT_MS)
+        if (primary(status) != SQLITE_BUSY || waited_ms > DATABASE_BUSY_TIMEOUT_MS)
             return status;
         sqlite3_sleep(SETUP_RETRY_MS);
     }

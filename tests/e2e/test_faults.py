@@ -101,6 +101,21 @@ def test_a_lost_or_damaged_index_loses_nothing(project: Project, seed: int) -> N
     assert project.get("all.out") == EXPECTED
 
 
+def test_an_index_that_is_deleted_under_one_run_fails_no_other(project: Project) -> None:
+    pause = Pause(project)
+    write_steps(project, quick=command(": > $out"), slow=command(f"{pause.shell}; : > $out"))
+    with project.start("run", "m.yaml", "--only", "slow") as process:
+        try:
+            pause.await_step()
+            project.run("--only", "quick")
+            (project.folder / ".engine/index.sqlite").unlink()
+            assert ran(project.run("--only", "quick")) == []
+        finally:
+            pause.release()
+        process.communicate()
+    assert process.returncode == 0 and ran(project.run()) == []
+
+
 def test_a_torn_journal_loses_only_its_last_entry(project: Project) -> None:
     write_ordeal(project)
     project.run()
@@ -131,12 +146,15 @@ def test_resume_after_a_kill_survives_gc_and_the_loss_of_the_index(project: Proj
     assert states(project.run("--resume"))["timed"] == "ran"
 
 
-def test_measurements_outlast_a_campaign_that_could_not_be_written(project: Project) -> None:
+@pytest.mark.parametrize("measured", [True, False])
+def test_results_outlast_a_campaign_that_could_not_be_written(project: Project, measured: bool) -> None:
     harm = f"p={project.folder}/results; [ -e $p.gone ] || {{ mv $p $p.gone; touch $p; }}; : > $out"
     timed = {"stage": "time", "subjects": {"a": "true"}, "runs": 1}
-    write_steps(project, timed=timed, harm=command(harm, inputs={"x": "timed.summary"}))
+    first = timed if measured else command("echo made > $summary", outputs=["summary"])
+    write_steps(project, first=first, harm=command(harm, inputs={"x": "first.summary"}))
     assert "results" in project.engine("run", "m.yaml", code=1).stderr
     (project.folder / "results").unlink()
+    project.engine("gc")
     assert ran(project.run("--resume")) == []
 
 

@@ -15,6 +15,7 @@ def campaigns(project: Project) -> int:
 
 def write_project(project: Project) -> None:
     project.write("in.txt", "one\n")
+    project.write("notes.txt", "notes\n")
     project.write("bin/tool", "#!/bin/sh\necho tool\n", executable=True)
     project.write("bin/by-axis", "#!/bin/sh\necho axis\n", executable=True)
     put_on_path(project, "first", "bin")
@@ -27,6 +28,7 @@ def write_project(project: Project) -> None:
             each: {program: [true, by-axis]}
             inputs: {x: ./in.txt}
             run: "echo log; { cat $x; echo $word; tool; $program; } > $out"
+            tools: [./notes.txt]
             outputs: [out]
             publish: [out]
         """
@@ -52,6 +54,7 @@ CHANGES: dict[str, Callable[[Project], object]] = {
     "hiding program": lambda project: project.write("first/tool", "#!/bin/sh\n", executable=True),
     "output": lambda project: remove_object(project, "axis\n"),
     "log": lambda project: remove_object(project, "log\n"),
+    "stored tool": lambda project: remove_object(project, "notes\n"),
     "published file": lambda project: shutil.rmtree(project.folder / "results/m/latest/files"),
     "latest": lambda project: os.unlink(project.folder / "results/m/latest"),
     "lock": lambda project: project.engine("pin", "m.yaml"),
