@@ -31,7 +31,8 @@ def why_not() -> str | None:
 
 def free_ports(address: str) -> list[int]:
     with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((address, 0))).getsockname()[1] for _ in range(3)]
+        ports = [stack.enter_context(socket.create_server((address, 0))).getsockname()[1] for _ in range(3)]
+    return ports
 
 
 def configuration(folder: Path) -> str:

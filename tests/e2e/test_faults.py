@@ -18,7 +18,7 @@ from steps import Pause, command, write_steps
 def sabotage(project: Project, mode: str, position: int) -> tuple[subprocess.CompletedProcess[str], list[str]]:
     log = project.folder.parent / "calls"
     arguments = [BUILD / "tests/saboteur", mode, str(position), log, ENGINE, "run", "m.yaml", "-j", "1"]
-    done = subprocess.run(list(map(str, arguments)), cwd=project.folder, env=project.env, capture_output=True, text=True)
+    done = subprocess.run([*map(str, arguments)], cwd=project.folder, env=project.env, capture_output=True, text=True)
     if done.returncode == 77:
         pytest.skip("this kernel or container does not allow a seccomp listener")
     return done, log.read_text().splitlines()

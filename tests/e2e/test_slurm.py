@@ -13,7 +13,7 @@ from project import SANITIZED, Json, Project, ran, states, step_of
 from steps import Pause, command, is_alive, put_on_path, wait_until, write_steps
 
 SLURM = ("--executor", "slurm")
-TIMED = {"stage": "time", "runs": 2}
+TIMED: Json = {"stage": "time", "runs": 2}
 CALIBRATION = {"stage": "calibrate", "of": "timed", "policy": {"min_runs": 2}}
 
 # Each job waits for the scheduler's tick, and the second pass of the suite would gain little.
@@ -103,6 +103,13 @@ def write_measured(project: Project, setup: str) -> None:
     write_steps(project, timed=timed, calibration=CALIBRATION, gate={"stage": "publish-gate", "of": ["timed"]})
 
 
+def write_paused_measurement(project: Project) -> Pause:
+    pause = Pause(project)
+    # The calibration sets up the subject and its twin, so the third time is the measurement's.
+    write_measured(project, f"p={pause.folder}; echo >> $p/n; if [ $(wc -l < $p/n) = 3 ]; then {pause.shell}; fi")
+    return pause
+
+
 def test_a_measurement_shares_an_exclusive_job_with_its_calibration(project: Project, cluster: Cluster) -> None:
     write_measured(project, "true")
     record = project.run(*SLURM)
@@ -114,9 +121,7 @@ def test_a_measurement_shares_an_exclusive_job_with_its_calibration(project: Pro
 
 @plain_build_only
 def test_a_measurement_that_loses_its_node_is_calibrated_again(project: Project, cluster: Cluster) -> None:
-    pause = Pause(project)
-    # The calibration sets up the subject and its twin, so the third time is the measurement's.
-    write_measured(project, f"p={pause.folder}; echo >> $p/n; if [ $(wc -l < $p/n) = 3 ]; then {pause.shell}; fi")
+    pause = write_paused_measurement(project)
     with start(project) as process:
         pause.await_step()
         node = cluster.call("squeue", "--noheader", "--format=%N").strip()
@@ -236,8 +241,7 @@ def test_resume_moves_waiting_steps_to_a_mended_profile(project: Project, cluste
 
 @plain_build_only
 def test_a_measurement_does_not_wait_for_the_lost_node_of_its_calibration(project: Project, cluster: Cluster) -> None:
-    pause = Pause(project)
-    write_measured(project, f"p={pause.folder}; echo >> $p/n; if [ $(wc -l < $p/n) = 3 ]; then {pause.shell}; fi")
+    pause = write_paused_measurement(project)
     project.env["ENGINE_SLURM_PROFILE"] = str(project.write("profile.yaml", "max_pending: 20s"))
     kill_at(project, pause)
     node = cluster.call("squeue", "--noheader", "--format=%N").strip()
