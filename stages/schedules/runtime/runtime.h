@@ -114,7 +114,7 @@ typedef struct {
     bool timed;   /* it goes ahead even when blocked, by timing out */
     bool unwoken; /* a timed wait that nothing has signalled */
     uint8_t compared_size;
-    Object *object, *other;
+    Object *object, *other; /* only the first can block it, or be opened by it */
     const volatile void *address;
     const void *compared; /* if set, it writes only when the address holds this */
     uintptr_t pc;

@@ -138,7 +138,7 @@ bool trace_filter_accepts(const Thread *thread)
 {
     if (!runtime->job->filter_count)
         return true;
-    TextId name = thread->op.object->name;
+    TextId name = object_at((uintptr_t)thread->op.address)->name;
     uint64_t key = (uint64_t)thread->op_label << 40 | (uint64_t)name << 16 | thread->op.kind << 2 | 2;
     uint64_t *known = &runtime->filter_results[hash_mix(0, key) % LENGTH(runtime->filter_results)];
     if ((*known & ~UINT64_C(1)) != key)
@@ -193,7 +193,7 @@ void trace_arrival(Thread *thread)
                          .kind = op->kind,
                          .address = (uintptr_t)op->address,
                          .label = op->kind == OP_PAUSE ? 0 : thread->op_label,
-                         .name = op->object->name };
+                         .name = object_at((uintptr_t)op->address)->name };
     if (op->kind == OP_RELOCK && thread->awaited) {
         next->awaited = thread->awaited->address;
         next->awaited_name = thread->awaited->name;

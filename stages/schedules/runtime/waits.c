@@ -58,7 +58,8 @@ int waits_await(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadl
         return outcome;
     Object *lock = locks_object(mutex), *queue = op_begin(OP_WAIT, condition, caller)->object;
     uint32_t holds = lock->count;
-    self->op.other = lock;
+    self->op.object = lock;
+    self->op.other = queue;
     run_step(caller);
     op_check_allocated(condition, caller);
     locks_give_up(lock);
