@@ -36,6 +36,7 @@ static const Field estimate_fields[] = {
 };
 
 static const Field result_fields[] = {
+    { "version", FIELD_INT, "Of the format.", .required = true },
     { "strategy", FIELD_TEXT, "One of the strategies, or `near` or `replay`.", .required = true },
     { "seed", FIELD_INT, "Where schedules are sampled." },
     { "backend", FIELD_CHOICE, "Where the threads ran.", .required = true,

@@ -8,7 +8,7 @@
 
 #define PROTOCOL_VARIABLE "ENGINE_EXPLORE" /* "DESCRIPTOR WORKER" */
 #define PROTOCOL_SECTION ".engine_explore" /* of a program that has the runtime; holds the mark */
-#define PROTOCOL_MARK "engine explore, v1" /* change it with anything in this file */
+#define PROTOCOL_MARK "engine explore, v2" /* change it with anything in this file */
 
 enum {
     MAX_THREADS = 128,
@@ -163,6 +163,7 @@ typedef struct {
 typedef struct {
     uint32_t number;
     uint8_t thread, kind;
+    bool alone; /* no other thread exists */
     bool preempts, refused, timed_out;
     uint64_t address; /* or the thread that is joined */
     uint64_t awaited; /* the condition that must be signalled before a relock */

@@ -7,6 +7,7 @@
 const char *const failure_kinds[] = { "assertion", "deadlock", "race", "crash", "livelock", NULL };
 
 static const Field schedule_fields[] = {
+    { "version", FIELD_INT, "Of the format.", .required = true },
     { "program", FIELD_TEXT, "The program's file name.", .required = true },
     { "program_sha256", FIELD_DIGEST, "Of its code and data, without debug information.", .required = true },
     { "arguments", FIELD_LIST, "Its arguments.", .required = true,

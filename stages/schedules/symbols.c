@@ -48,6 +48,8 @@ static char *short_function_name(const char *name)
 {
     const char *anonymous = "(anonymous namespace)::";
     name += g_str_has_prefix(name, anonymous) ? strlen(anonymous) : 0;
+    if (strstr(name, "{lambda") || g_str_has_prefix(name, "operator()"))
+        return g_strdup(strstr(name, "{lambda") ? "a lambda" : "operator()");
     size_t length = strcspn(name, "(");
     return g_strndup(name, MIN(length, LONGEST_FUNCTION_NAME));
 }
@@ -60,8 +62,7 @@ static void add_frame(GPtrArray *frames, const char *function, char *place)
     if (g_str_has_prefix(place, "??") || g_str_has_suffix(place, ":?") || is_system_path(place))
         return;
     g_autofree char *file = g_path_get_basename(place), *name = short_function_name(function);
-    g_ptr_array_add(frames,
-                    g_strdup_printf("%s in %s", file, g_str_has_suffix(name, "operator") ? "operator()" : name));
+    g_ptr_array_add(frames, g_strdup_printf("%s in %s", file, name));
 }
 
 static void look_up(Symbols *symbols, int module, void *const *addresses, guint count)

@@ -124,7 +124,7 @@ Json *tally_result(const Crew *crew)
     Json *reasons = cJSON_CreateArray();
     add_bounds(reasons, crew);
     for (size_t i = 0; i < G_N_ELEMENTS(gap_reasons); i++)
-        if (gaps & gap_reasons[i].gap &&
+        if (gaps & gap_reasons[i].gap && !stopped_at_failure(crew) &&
             (job->strategy <= STRATEGY_ALL || gap_reasons[i].gap & (GAP_UNINSTRUMENTED | GAP_RANDOMNESS)))
             json_add_text(reasons, NULL, gap_reasons[i].reason);
     json_add_bool(result, "complete", !json_first(reasons));

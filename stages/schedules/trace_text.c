@@ -8,6 +8,7 @@
 
 enum {
     SHOWN_CALLERS = 4,
+    SOLO_STEPS = 2,
     LONGEST_ROUND = 8,
     WIDEST_ACTION = 70,
     FIRST_ADDRESS = 4096, /* objects below it stand for no memory */
@@ -146,8 +147,8 @@ static void add_cause(Writer *writer, const Ending *ending)
     if (ending->has_accesses) {
         for (const TraceStep *access = trace->accesses; access < trace->accesses + G_N_ELEMENTS(trace->accesses);
              access++)
-            add_fact(writer, access->thread,
-                     access == trace->accesses ? "first:" : "then:", describe_action(writer, access), &access->stack);
+            add_fact(writer, access->thread, access == trace->accesses ? "did" : "then did",
+                     describe_action(writer, access), &access->stack);
     } else if (ending->verdict == VERDICT_DEADLOCK || (ending->verdict == VERDICT_LIVELOCK && !ending->stalled)) {
         for (uint32_t id = 0; id < trace->thread_count; id++)
             add_thread_state(writer, id);
@@ -160,7 +161,7 @@ static void add_cause(Writer *writer, const Ending *ending)
 typedef struct {
     const TraceStep *step;
     uint32_t left_out;
-    bool repeats;
+    const char *why; /* or NULL */
 } Row;
 
 static bool steps_are_alike(const TraceStep *a, const TraceStep *b)
@@ -188,6 +189,15 @@ static uint32_t count_repeats(const Trace *trace, uint32_t first, uint32_t index
     return 0;
 }
 
+/* How many steps from `index` on are setting up or checking on one thread, but for the last few. */
+static uint32_t count_solo(const Trace *trace, uint32_t index)
+{
+    uint32_t count = 0;
+    while (index + count < trace->step_count && step_at(trace, index + count)->alone)
+        count++;
+    return count > 2 * SOLO_STEPS && count < trace->step_count ? count - SOLO_STEPS : 0;
+}
+
 static GArray *list_rows(const Trace *trace)
 {
     GArray *rows = g_array_new(false, false, sizeof(Row));
@@ -195,9 +205,10 @@ static GArray *list_rows(const Trace *trace)
     if (first)
         g_array_append_val(rows, ((Row){ .left_out = first }));
     for (uint32_t index = first; index < trace->step_count;) {
-        uint32_t repeats = count_repeats(trace, first, index);
-        g_array_append_val(rows, ((Row){ repeats ? NULL : step_at(trace, index), repeats, repeats > 0 }));
-        index += MAX(repeats, 1);
+        uint32_t solo = count_solo(trace, index), folded = solo ? solo : count_repeats(trace, first, index);
+        Row row = { NULL, folded, solo ? " with no other thread" : " of the same" };
+        g_array_append_val(rows, (folded ? &row : &(Row){ step_at(trace, index) })[0]);
+        index += MAX(folded, 1);
     }
     return rows;
 }
@@ -231,7 +242,7 @@ static GArray *shorten(const GArray *rows, uint32_t most)
     GArray *kept = g_array_new(false, false, sizeof(Row));
     for (guint i = 0; i < rows->len; i++) {
         Row row = g_array_index(rows, Row, i), *last = kept->len ? &g_array_index(kept, Row, kept->len - 1) : NULL;
-        if (!shown[i] && last && !last->step && !last->repeats)
+        if (!shown[i] && last && !last->step && !last->why)
             last->left_out += MAX(row.left_out, 1);
         else
             g_array_append_val(kept, (shown[i] ? (Row[]){ row } : (Row[]){ { .left_out = MAX(row.left_out, 1) } })[0]);
@@ -251,7 +262,7 @@ static void add_rows(Writer *writer, const GArray *rows)
     for (const Row *row = first; row < end; row++) {
         if (!row->step) {
             g_string_append_printf(writer->text, "    ...  %s%s\n", format_plural(row->left_out, "step").text,
-                                   row->repeats ? " of the same" : "");
+                                   row->why ? row->why : "");
             continue;
         }
         g_autofree char *action = describe_action(writer, row->step),

@@ -133,12 +133,14 @@ def ending(state: State) -> str:
     return "livelock" if "s" in left else "deadlock" if left else ""
 
 
-def count(scripts: list[str]) -> Counts:
-    """A class is known by the steps on other threads that each thread's steps directly follow."""
+def count(scripts: list[str], most_states: int) -> Counts | None:
+    """None for a program that is too large. A class is known by the writes that come before each access."""
     counts = Counts()
 
     @functools.cache
     def visit(state: State, past: frozenset[tuple[int, int, Touch, int]]) -> tuple[int, int]:
+        if visit.cache_info().currsize > most_states:
+            return 0, 0
         results = []
         for index in range(0 if state.failed else len(scripts)):
             for touches, after in moves(state, index):
@@ -156,7 +158,7 @@ def count(scripts: list[str]) -> Counts:
 
     start = State(tuple(Thread(script) for script in scripts))
     counts.schedules, counts.failing_schedules = visit(start, frozenset())
-    return counts
+    return counts if visit.cache_info().currsize <= most_states else None
 
 
 def random_block(rng: random.Random, menu: str, held: str) -> str:

@@ -162,6 +162,9 @@ static Thread *decide(void)
 {
     if (runtime->tree.active)
         tree_recall_spinning();
+    /* The run that is replayed had seen enough of the threads that were left. */
+    if (UNLIKELY(runtime->run.exiting) && runtime->picker.strategy == STRATEGY_REPLAY && !picker_dictates())
+        end_quietly(VERDICT_PASSED);
     Decision decision = survey();
     decision.options = picker_dictates() ? decision.possible : fair_options(&decision);
     Thread *thread = &runtime->threads[picker_pick(&decision)];

@@ -14,15 +14,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static long pass_on(long number, const long *arguments)
-{
-    Aside aside = kernel_step_aside();
-    long result =
-        kernel_call(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
-    kernel_come_back(aside);
-    return result;
-}
-
 /* Copying memory back would not undo the call, so each run needs a process of its own. */
 static void need_process(bool outside)
 {
@@ -32,6 +23,18 @@ static void need_process(bool outside)
     runtime->report->lessons.real_threads = true;
     runtime->report->lessons.uses_outside |= outside;
     run_learned();
+}
+
+static long pass_on(long number, const long *arguments)
+{
+    Aside aside = kernel_step_aside();
+    long result =
+        kernel_call(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+    kernel_come_back(aside);
+    /* The kernel cannot write to memory that is protected for restoring. */
+    if (result == -EFAULT)
+        need_process(false);
+    return result;
 }
 
 /* Nothing tells which calls affect each other, so all do. */

@@ -207,6 +207,7 @@ void trace_step(Thread *thread, bool preempts)
     TraceStep *next = &traced(thread)->next;
     next->number = runtime->run.length;
     next->preempts = preempts;
+    next->alone = runtime->run.live == set_of(thread->id);
     next->awaited = 0;
     next->timed_out = thread->op.timed && next->kind != OP_PAUSE && (thread->op.unwoken || op_is_blocked(&thread->op));
     if (runtime->run.length <= runtime->traced_length && next->kind != OP_PAUSE)
