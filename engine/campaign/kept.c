@@ -56,9 +56,7 @@ bool kept_is_whole(const Campaign *campaign, const Kind *kind, const Json *step)
         const Json *output = json_get(json_get(step, "outputs"), port->name);
         if (!port->kept)
             continue;
-        /* A rehearsal may be an earlier campaign's, so it is shown only as its rows give it. */
-        if (!json_has(output, "path") ||
-            ((is_json(output) || kind->role == ROLE_REHEARSAL) && kept_was_left_behind(campaign, step, output)))
+        if (!json_has(output, "path") || (is_json(output) && kept_was_left_behind(campaign, step, output)))
             return false;
     }
     return true;

@@ -152,7 +152,8 @@ def test_a_campaign_from_git_can_be_reported(project: Project, tmp_path: Path) -
     git(project.folder, "add", "results")
     git(project.folder, "checkout-index", "-a", f"--prefix={tmp_path}/clone/")
     assert not list((tmp_path / "clone").rglob("*.zst"))
-    assert "Passed" in project.engine("report", tmp_path / "clone" / name).stdout
+    report = project.engine("report", tmp_path / "clone" / name).stdout
+    assert "Passed" in report and "median floor" in report and "Shown as recorded" in report
     results = tmp_path / "clone/results"
     copy_of(tmp_path / "clone" / name, results / "m/19990101T000000.000000Z-1")
     for arguments in (["m", "--results", str(results)], [str(results / "m")]):
