@@ -8,7 +8,7 @@
 
 #define PROTOCOL_VARIABLE "ENGINE_EXPLORE" /* "DESCRIPTOR WORKER" */
 #define PROTOCOL_SECTION ".engine_explore" /* of a program that has the runtime; holds the mark */
-#define PROTOCOL_MARK "engine explore, v2" /* change it with anything in this file */
+#define PROTOCOL_MARK "engine explore, v3" /* change it with anything in this file */
 
 enum {
     MAX_THREADS = 128,
@@ -110,6 +110,7 @@ typedef enum {
     GAP_HIDDEN_STATE = 1 << 5,
     GAP_POLLED_LOCK = 1 << 6,
     GAP_RACE = 1 << 7,
+    GAP_LENGTH = 1 << 8,
 } Gap;
 
 typedef enum {

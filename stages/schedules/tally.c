@@ -16,6 +16,7 @@ static const struct {
     { GAP_RANDOMNESS, "the program reads random bytes, so it does not repeat itself" },
     { GAP_HIDDEN_STATE, "a loop changes memory in code that `engine cc` did not compile" },
     { GAP_RACE, "a run ends at a data race, so what follows it was not searched" },
+    { GAP_LENGTH, "only the first million steps of a run branch" },
     { GAP_POLLED_LOCK, "one thread polls under a lock while another tries one" },
 };
 

@@ -1,12 +1,17 @@
 # Without engine_flags: it is linked into programs that have neither GLib nor our sanitizers.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(explore_runtime OBJECT ${sources})
-set_target_properties(explore_runtime PROPERTIES C_VISIBILITY_PRESET hidden)
+# As one unit, so that the path of a step is inlined.
+set_target_properties(explore_runtime PROPERTIES C_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(explore_runtime PRIVATE ENGINE_EXPLORE)
 # Without debug information, so that no trace shows its lines. Hooks are declared by libc or by nobody.
-target_compile_options(explore_runtime PRIVATE -O2 -g0 -fPIE -mcx16 -U_FORTIFY_SOURCE -UNDEBUG -Wno-missing-prototypes
+target_compile_options(explore_runtime PRIVATE -O3 -g0 -fPIE -mcx16 -U_FORTIFY_SOURCE -UNDEBUG -Wno-missing-prototypes
                                                -Wno-format-nonliteral -fno-optimize-sibling-calls)
+# The string instructions that gcc prefers take longer to start than a whole step.
+target_compile_options(explore_runtime PRIVATE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 set_source_files_properties(once.c PROPERTIES COMPILE_OPTIONS -fexceptions)
+file(GLOB hooks hooks_*.c)
+set_source_files_properties(${hooks} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
 
 # The functions that the linker wraps. The runtime's own calls of them go straight to libc.

@@ -133,7 +133,7 @@ static void shrink(Finding *finding)
     join_turns(&shrinker);
 }
 
-static bool replay(const uint8_t *picks, uint32_t count)
+static bool replay_picks(const uint8_t *picks, uint32_t count)
 {
     picker_set_guide(picks, count);
     return worker_run(STRATEGY_REPLAY, 0);
@@ -144,18 +144,18 @@ void worker_explain(void)
     const WorkerJob *job = runtime->job;
     WorkerReport *report = runtime->report;
     Finding *finding = &report->findings[report->finding_count++];
-    if (!replay(job->picks, job->pick_count))
+    if (!replay_picks(job->picks, job->pick_count))
         return;
     worker_keep(finding);
     if (job->task == TASK_SHRINK && verdict_is_failure(finding->ending.verdict)) {
         shrink(finding);
-        if (!replay(finding->picks, finding->pick_count))
+        if (!replay_picks(finding->picks, finding->pick_count))
             return;
     } else if (runtime->run.length >= job->pick_count) {
         finding->pick_count = job->pick_count;
     }
     trace_begin();
-    if (!replay(finding->picks, finding->pick_count))
+    if (!replay_picks(finding->picks, finding->pick_count))
         return;
     trace_finish();
     if (runtime->ending.signature != finding->ending.signature) {

@@ -13,11 +13,10 @@ enum {
     STAGGER_BYTES = 576,     /* so that the stacks do not share cache sets */
 };
 
-/* Boost.Context's entry points. */
+/* Boost.Context's. Its jump_fcontext(to, data) returns one. */
 typedef struct {
     void *context, *data;
 } Transfer;
-Transfer jump_fcontext(void *to, void *data);
 void *make_fcontext(void *top, size_t size, void (*entry)(Transfer));
 
 static int measure_tls(struct dl_phdr_info *info, size_t size, void *data)
@@ -69,7 +68,7 @@ void fibers_start(void)
     restore_take_snapshot();
 }
 
-static void enter(Transfer transfer)
+static void enter_fiber(Transfer transfer)
 {
     ((Fiber *)transfer.data)->context = transfer.context;
     lifetime_run(runtime->run.current);
@@ -77,13 +76,17 @@ static void enter(Transfer transfer)
 
 void fibers_create(Thread *thread)
 {
-    thread->fiber.context = make_fcontext(thread->fiber_stack, STACK_BYTES, enter);
+    thread->fiber.context = make_fcontext(thread->fiber_stack, STACK_BYTES, enter_fiber);
 }
 
-void fibers_switch(Fiber *from, const Fiber *to)
+/* jump_fcontext leaves by a jump. Entering it by one too keeps the processor's stack of return addresses in step. */
+Transfer fibers_jump(void *to, void *data) __attribute__((visibility("hidden")));
+__asm__(".pushsection .text; fibers_jump: lea 1f(%rip), %rax; push %rax; jmp jump_fcontext; 1: ret; .popsection");
+
+inline void fibers_switch(Fiber *from, const Fiber *to)
 {
     __asm__ volatile("wrfsbase %0" : : "r"(to->tls) : "memory");
-    Transfer transfer = jump_fcontext(to->context, from);
+    Transfer transfer = fibers_jump(to->context, from);
     ((Fiber *)transfer.data)->context = transfer.context;
 }
 

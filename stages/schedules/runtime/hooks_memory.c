@@ -218,10 +218,8 @@ HOOK void __tsan_release(void *address)
 /* Each instrumented file has a constructor that calls this. */
 HOOK void __tsan_init(void)
 {
-    if (!self || runtime->instrumented)
-        return;
-    runtime->instrumented = true;
-    runtime->report->gaps &= ~GAP_UNINSTRUMENTED;
+    if (self)
+        runtime->instrumented = true;
 }
 
 #define IDLE_HOOK(name)                                                                                                \

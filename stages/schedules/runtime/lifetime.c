@@ -29,13 +29,15 @@ static Thread *new_thread(void *(*start)(void *), void *argument)
     }
     Thread *thread = &runtime->threads[run->thread_count++];
     memset(&thread->steps, 0, offsetof(Thread, clock) - offsetof(Thread, steps));
+    thread->op.object = &runtime->no_object;
+    thread->op.timed = false;
     thread->start = start;
     thread->argument = argument;
     thread->next_probe = FIRST_PROBE;
     clock_clear(thread->clock);
     clock_clear(thread->order);
     thread->clock[thread->id] = 1;
-    run->live |= set_of(thread->id);
+    run->live |= thread->set;
     return thread;
 }
 
@@ -61,7 +63,7 @@ Thread *lifetime_add_thread(void *(*start)(void *), void *argument)
     clock_join(thread->order, parent->order);
     thread->time_ns = parent->time_ns;
     spin_note_effect(parent);
-    runtime->run.ready |= set_of(thread->id);
+    runtime->run.ready |= thread->set;
     backend_create(thread);
     return thread;
 }
@@ -95,7 +97,7 @@ static _Noreturn void finish(Thread *thread)
     destroy_thread_locals(thread);
     for (int round = 0; thread->used_keys && round < PTHREAD_DESTRUCTOR_ITERATIONS && destroy_keys(); round++)
         continue;
-    if (run->live == set_of(thread->id) && !run->exiting) {
+    if (run->live == thread->set && !run->exiting) {
         for (const Thread *other = runtime->threads; other < runtime->threads + run->thread_count; other++) {
             if (other != thread) {
                 clock_join(thread->clock, other->clock);
@@ -104,7 +106,7 @@ static _Noreturn void finish(Thread *thread)
         }
         lifetime_exit(0, nowhere);
     }
-    run->live &= ~set_of(thread->id);
+    run->live &= ~thread->set;
     run->path = hash_mix(run->path, thread->path);
     if (thread->joiner)
         run_wake(thread->joiner);

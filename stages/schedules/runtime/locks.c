@@ -39,7 +39,7 @@ void op_check_allocated(const volatile void *address, Caller caller)
 Object *locks_object(const volatile void *lock)
 {
     Object *object = object_at((uintptr_t)lock);
-    if (UNLIKELY(object->closed) && *(const volatile int *)lock == 0)
+    if (UNLIKELY((object->closed != 0) & (*(const volatile int *)lock == 0)))
         object->closed = object->count = 0;
     return object;
 }
@@ -81,7 +81,7 @@ void locks_give_up(Object *lock)
 
 static bool is_ours(const Object *lock)
 {
-    return lock->closed == CLOSED_TO_ALL && lock->owner == self->id;
+    return (lock->closed == CLOSED_TO_ALL) & (lock->owner == self->id);
 }
 
 static int mutex_type(const pthread_mutex_t *mutex)
@@ -89,15 +89,18 @@ static int mutex_type(const pthread_mutex_t *mutex)
     return mutex->__data.__kind & 3;
 }
 
-static int step_to_acquire(volatile void *lock, bool shared, int64_t deadline_ns, Caller caller)
+static inline int step_to_acquire(Object *lock, bool shared, int64_t deadline_ns, Caller caller)
 {
     bool tries = deadline_ns == WAIT_NOT_AT_ALL;
     uint8_t needs = shared ? CLOSED_TO_READERS : CLOSED_TO_WRITERS;
-    Op *op = op_begin(shared ? (tries ? OP_TRY_READ_LOCK : OP_READ_LOCK) : tries ? OP_TRYLOCK : OP_LOCK, lock, caller);
+    Op *op = op_begin_on(shared  ? (tries ? OP_TRY_READ_LOCK : OP_READ_LOCK)
+                         : tries ? OP_TRYLOCK
+                                 : OP_LOCK,
+                         lock, caller);
     op->writes = !shared;
     op_set_deadline(op, needs, deadline_ns);
     run_step(caller);
-    op_check_allocated(lock, caller);
+    op_check_allocated(op->address, caller);
     int outcome = op_outcome(needs, deadline_ns);
     if (outcome)
         spin_note_refusal(op->pc);
@@ -106,7 +109,7 @@ static int step_to_acquire(volatile void *lock, bool shared, int64_t deadline_ns
 
 static int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
 {
-    int outcome = step_to_acquire((void *)lock->address, false, deadline_ns, caller);
+    int outcome = step_to_acquire(lock, false, deadline_ns, caller);
     if (!outcome)
         locks_take(lock);
     return outcome;
@@ -181,7 +184,7 @@ static int lock_to_read(pthread_rwlock_t *rwlock, int64_t deadline_ns, Caller ca
     Object *lock = locks_object(rwlock);
     if (is_ours(lock) && deadline_ns != WAIT_NOT_AT_ALL)
         return EDEADLK;
-    int outcome = step_to_acquire(rwlock, true, deadline_ns, caller);
+    int outcome = step_to_acquire(lock, true, deadline_ns, caller);
     if (outcome)
         return outcome;
     lock->closed = CLOSED_TO_WRITERS;

@@ -8,7 +8,8 @@
 
 enum {
     BLOCK_BYTES = 16,
-    PROBE_LENGTH = 24,
+    ACCESSES_TO_TIRE = 1 << 24,
+    LONGEST_PROBE = 4096,
 };
 
 static bool lessons_have(const Lessons *lessons, uint64_t site)
@@ -83,14 +84,24 @@ Op *memory_op_begin(OpKind kind, const volatile void *address, size_t size, Call
     return op;
 }
 
-/* A loop over plain memory has no step at which it could be stopped, so it gets a few, at ever longer intervals. */
-static void probe_for_loop(Thread *thread, Caller caller)
+/* A loop over plain memory has no step at which it could be stopped, so it gets a few, at ever longer intervals, and
+ * more for as long as it keeps to the same addresses. */
+static COLD void probe_for_loop(Thread *thread, const volatile void *address, Caller caller)
 {
-    if (thread->accesses >= thread->next_probe + PROBE_LENGTH) {
-        thread->next_probe *= 2;
-        runtime->run.tired |= set_of(thread->id);
-    }
-    run_pause(caller, 0);
+    uint64_t done = thread->accesses - thread->next_probe;
+    if (done == 0)
+        spin_note_effect(thread);
+    if (done < PROBE_LENGTH)
+        thread->probed[done] = address;
+    bool repeats = false;
+    for (size_t i = 0; i < PROBE_LENGTH && done < LONGEST_PROBE; i++)
+        repeats |= thread->probed[i] == address;
+    if (!repeats)
+        thread->next_probe = 2 * thread->accesses;
+    if (!repeats && (done == LONGEST_PROBE || thread->accesses > ACCESSES_TO_TIRE))
+        runtime->run.tired |= thread->set;
+    run_begin_pause(caller)->address = address;
+    run_step(caller);
 }
 
 static void step_to_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
@@ -106,7 +117,7 @@ void memory_access(const volatile void *address, size_t size, unsigned kind, boo
     uintptr_t pc = caller_pc(caller);
     thread->path = thread->path * 31 + pc;
     if (UNLIKELY(++thread->accesses >= thread->next_probe))
-        probe_for_loop(thread, caller);
+        probe_for_loop(thread, address, caller);
     if (UNLIKELY(runtime->allow_races) && is_racy(pc))
         step_to_access(address, size, kind, piecemeal, caller);
     bool shared = shadow_check((uintptr_t)address, size, kind, pc);

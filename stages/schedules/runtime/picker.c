@@ -8,27 +8,15 @@ enum {
     LONGEST_DETOUR_BITS = 6,
 };
 
-/* SplitMix64. */
-static uint64_t random_next(void)
-{
-    uint64_t value = runtime->picker.random += UINT64_C(0x9e3779b97f4a7c15);
-    value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
-    return value ^ value >> 31;
-}
-
-static uint32_t random_below(uint32_t bound)
-{
-    return (unsigned __int128)random_next() * bound >> 64;
-}
-
 static unsigned random_member(ThreadSet set)
 {
-    uint8_t members[MAX_THREADS];
+    uint8_t members[MAX_THREADS + 1];
     unsigned count = 0;
-    set_each(id, set) members[count++] = id;
-    runtime->run.weight *= count;
-    return members[random_below(count)];
+    for (unsigned id = 0; id < runtime->run.thread_count; id++, set >>= 1) {
+        members[count] = id;
+        count += set & 1;
+    }
+    return members[picker_draw(count)];
 }
 
 void picker_set_guide(const uint8_t *picks, uint32_t count)

@@ -15,6 +15,36 @@ void picker_start(Strategy strategy, uint64_t number);
 void picker_set_guide(const uint8_t *picks, uint32_t count);
 unsigned picker_pick(const Decision *decision);
 
+/* SplitMix64. */
+static inline uint64_t random_next(void)
+{
+    uint64_t value = runtime->picker.random += UINT64_C(0x9e3779b97f4a7c15);
+    value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
+    return value ^ value >> 31;
+}
+
+static inline uint32_t random_below(uint32_t bound)
+{
+    return (unsigned __int128)random_next() * bound >> 64;
+}
+
+/* One of so many options, each as likely as the others. */
+static inline uint32_t picker_draw(uint32_t count)
+{
+    runtime->run.weight *= count;
+    return random_below(count);
+}
+
+/* Whether each decision is a draw among all threads that can go on. */
+static inline bool picker_is_uniform(void)
+{
+    const Picker *picker = &runtime->picker;
+    return picker->strategy == runtime->job->strategy &&
+           (picker->strategy == STRATEGY_RANDOM || picker->strategy == STRATEGY_ESTIMATE) &&
+           runtime->job->preemptions < 0 && !runtime->keeps_texts && runtime->width <= 64;
+}
+
 /* Whether the next pick is laid down, so that no thread is held back. */
 static inline bool picker_dictates(void)
 {
@@ -25,8 +55,8 @@ static inline bool picker_dictates(void)
 static inline bool decision_can_go_on(const Decision *decision)
 {
     const Run *run = &runtime->run;
-    return run->last_progress && !decision->of_waiters &&
-           set_has(decision->options & ~decision->late & ~run->spinning & ~run->tired, run->last->id);
+    bool is_free = decision->options & ~(decision->late | run->spinning | run->tired) & run->last->set;
+    return is_free & (run->last_progress != 0) & !decision->of_waiters;
 }
 
 /* The options that the label filter leaves. */

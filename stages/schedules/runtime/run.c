@@ -11,9 +11,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum {
+    UNWATCHED_STEPS = 256,
+};
+
 __thread Thread *self;
 
-static Object *add_object(Slot *slot, uintptr_t address)
+static __attribute__((noinline)) Object *add_object(Slot *slot, uintptr_t address)
 {
     uint32_t index = runtime->run.object_count++;
     if (index == MAX_OBJECTS)
@@ -79,20 +83,20 @@ static _Noreturn void end_at_standstill(void)
     run_end(VERDICT_DEADLOCK, 0, "every thread that is left is blocked");
 }
 
+/* Without branches that follow the schedule, which no processor could predict. */
 static Decision survey(void)
 {
+    const Run *run = &runtime->run;
     Decision decision = { 0 };
-    set_each(id, runtime->run.pending)
-    {
-        const Op *op = &runtime->threads[id].op;
+    ThreadSet open = 0;
+    for (const Thread *thread = runtime->threads; thread < runtime->threads + run->thread_count; thread++) {
+        const Op *op = &thread->op;
         bool blocked = op_is_blocked(op);
-        if (UNLIKELY(op->timed)) {
-            decision.possible |= set_of(id);
-            decision.late |= blocked || op->unwoken ? set_of(id) : 0;
-        } else if (!blocked) {
-            decision.possible |= set_of(id);
-        }
+        open |= thread->set & -(ThreadSet)!blocked;
+        if (UNLIKELY(op->timed) && (blocked || op->unwoken))
+            decision.late |= thread->set & run->pending;
     }
+    decision.possible = (open & run->pending) | decision.late;
     return decision;
 }
 
@@ -126,49 +130,74 @@ static void record_pick(unsigned pick)
     runtime->picks[run->length++] = pick;
 }
 
-static void take_step(Thread *thread, const Decision *decision)
+static inline void take_step(Thread *thread)
 {
     Run *run = &runtime->run;
     const Op *op = &thread->op;
-    ThreadSet others = ~set_of(thread->id);
     record_pick(thread->id);
-    if (run->length <= runtime->picker.guide_length)
-        run->check = hash_mix(run->check, thread->id << 8 | op->kind);
-    run->pending &= others;
-    if (UNLIKELY(run->spinning | run->tired | run->pausing)) {
-        run->spinning &= others;
-        run->tired &= others;
-        run->pausing &= others;
-    }
-    bool preempts = false;
-    if (op->kind != OP_PAUSE) {
-        preempts = thread != run->last && decision_can_go_on(decision);
-        run->preemptions += preempts;
-        run->switches += thread != run->last;
-        run->contested += (run->live & others) != 0;
-        run->last = thread;
-        run->last_progress = run->length;
-        /* Each thread has a time of its own, which travels with what it writes: one clock would make all conflict. */
-        if (op->object->time_ns > thread->time_ns)
-            thread->time_ns = op->object->time_ns;
-        else if (op_writes(op))
-            op->object->time_ns = thread->time_ns;
-    }
-    if (UNLIKELY(runtime->tracing))
-        trace_step(thread, preempts);
+    run->pending ^= thread->set;
+    if (UNLIKELY(op->kind == OP_PAUSE))
+        return;
+    run->last = thread;
+    run->last_progress = run->length;
+    /* Each thread has a time of its own, which travels with what it writes: one clock would make all conflict. */
+    if (op->object->time_ns > thread->time_ns)
+        thread->time_ns = op->object->time_ns;
+    else if (UNLIKELY(op->object->time_ns < thread->time_ns) && op_writes(op))
+        op->object->time_ns = thread->time_ns;
 }
 
-static Thread *decide(void)
+/* What strategies, shrinking and traces want to know of a step. Returns whether it preempts. */
+static bool count_step(const Thread *thread, const Decision *decision)
 {
+    Run *run = &runtime->run;
+    if (run->length < runtime->picker.guide_length)
+        run->check = hash_mix(run->check, thread->id << 8 | thread->op.kind);
+    if (thread->op.kind == OP_PAUSE)
+        return false;
+    bool preempts = (thread != run->last) & decision_can_go_on(decision);
+    run->preemptions += preempts;
+    run->switches += thread != run->last;
+    run->contested += (run->live & ~thread->set) != 0;
+    return preempts;
+}
+
+static __attribute__((noinline)) Thread *decide(void)
+{
+    Run *run = &runtime->run;
     if (runtime->tree.active)
         tree_recall_spinning();
     /* The run that is replayed had seen enough of the threads that were left. */
-    if (UNLIKELY(runtime->run.exiting) && runtime->picker.strategy == STRATEGY_REPLAY && !picker_dictates())
+    if (UNLIKELY(run->exiting) && runtime->picker.strategy == STRATEGY_REPLAY && !picker_dictates())
         end_quietly(VERDICT_PASSED);
     Decision decision = survey();
     decision.options = picker_dictates() ? decision.possible : fair_options(&decision);
     Thread *thread = &runtime->threads[picker_pick(&decision)];
-    take_step(thread, &decision);
+    bool preempts = count_step(thread, &decision);
+    take_step(thread);
+    run->spinning &= ~thread->set;
+    run->tired &= ~thread->set;
+    run->pausing &= ~thread->set;
+    if (UNLIKELY(runtime->tracing))
+        trace_step(thread, preempts);
+    return thread;
+}
+
+/* What `decide` does in a uniform walk while no thread has been held back or timed, but much sooner. */
+static inline Thread *decide_uniformly(void)
+{
+    const Run *run = &runtime->run;
+    uint8_t members[64 + 1];
+    unsigned count = 0;
+    uint64_t pending = (uint64_t)run->pending;
+    for (unsigned id = 0; pending; id++, pending >>= 1) {
+        members[count] = id;
+        count += pending & !op_is_blocked(&runtime->threads[id].op);
+    }
+    if (UNLIKELY(!count))
+        return decide();
+    Thread *thread = &runtime->threads[members[picker_draw(count)]];
+    take_step(thread);
     return thread;
 }
 
@@ -181,7 +210,7 @@ Thread *run_choose(ThreadSet waiters)
     return &runtime->threads[id];
 }
 
-void run_switch(void)
+static inline __attribute__((always_inline)) void switch_to_next(void)
 {
     Run *run = &runtime->run;
     Thread *next;
@@ -189,7 +218,7 @@ void run_switch(void)
         next = &runtime->threads[set_first(run->ready)];
         run->ready &= run->ready - 1;
     } else {
-        next = decide();
+        next = run->is_uniform ? decide_uniformly() : decide();
     }
     Thread *previous = run->current;
     run->current = next;
@@ -197,7 +226,12 @@ void run_switch(void)
         backend_switch(previous, next);
 }
 
-static void arrive(Thread *thread, Caller caller)
+void run_switch(void)
+{
+    switch_to_next();
+}
+
+static inline __attribute__((always_inline)) void arrive(Thread *thread, Caller caller)
 {
     const Op *op = &thread->op;
     runtime->run.path = hash_mix(runtime->run.path, thread->path + op->pc + (uintptr_t)op->address);
@@ -207,15 +241,18 @@ static void arrive(Thread *thread, Caller caller)
     }
     if (UNLIKELY(runtime->keeps_texts))
         trace_arrival(thread);
-    spin_arrive(thread, caller);
+    /* A uniform walk is fair by itself, so it need not look for loops until a thread has run for a while. */
+    runtime->run.is_uniform &= !op->timed & (op->kind != OP_PAUSE) & (++thread->arrivals < UNWATCHED_STEPS);
+    if (!runtime->run.is_uniform)
+        spin_arrive(thread, caller);
 }
 
 void run_step(Caller caller)
 {
     Thread *thread = self;
     arrive(thread, caller);
-    runtime->run.pending |= set_of(thread->id);
-    run_switch();
+    runtime->run.pending |= thread->set;
+    switch_to_next();
 }
 
 void run_wait(Caller caller)
@@ -232,20 +269,26 @@ void run_wake(Thread *thread)
     if (waker->time_ns > thread->time_ns)
         thread->time_ns = waker->time_ns;
     if (thread->op.kind == OP_RELOCK)
-        runtime->run.pending |= set_of(thread->id);
+        runtime->run.pending |= thread->set;
     else
-        runtime->run.ready |= set_of(thread->id);
+        runtime->run.ready |= thread->set;
+}
+
+Op *run_begin_pause(Caller caller)
+{
+    Op *op = op_begin(OP_PAUSE, (void *)NOTHING_ADDRESS, caller);
+    op->writes = false;
+    runtime->run.pausing |= self->set;
+    return op;
 }
 
 void run_pause(Caller caller, int64_t duration_ns)
 {
     Thread *thread = self;
     int64_t end_ns = duration_ns > INT64_MAX / 2 - thread->time_ns ? INT64_MAX / 2 : thread->time_ns + duration_ns;
-    Op *op = op_begin(OP_PAUSE, (void *)NOTHING_ADDRESS, caller);
-    op->writes = false;
+    Op *op = run_begin_pause(caller);
     op->timed = op->unwoken = runtime->patient && duration_ns > 0;
     op->deadline_ns = end_ns;
-    runtime->run.pausing |= set_of(thread->id);
     run_step(caller);
     thread->time_ns = end_ns;
 }
@@ -255,7 +298,7 @@ RunVerdict run_once(void)
     Run *run = &runtime->run;
     Ending *ending = &runtime->ending;
     heap_reset();
-    *run = (Run){ .weight = 1 };
+    *run = (Run){ .weight = 1, .is_uniform = picker_is_uniform() };
     runtime->generation++;
     ending->verdict = VERDICT_RUNNING;
     ending->signature = 0;

@@ -15,7 +15,9 @@ void run_wake(Thread *thread);
 void run_switch(void);
 /* Which of several waiters a signal wakes. */
 Thread *run_choose(ThreadSet waiters);
-/* A step that conflicts with nothing, and at which a loop can be stopped. */
+/* Begins a step that conflicts with nothing, and at which a loop can be stopped. */
+Op *run_begin_pause(Caller caller);
+/* Takes one that lasts so long. */
 void run_pause(Caller caller, int64_t duration_ns);
 
 /* The object at an address, made on first use. */
@@ -30,12 +32,30 @@ enum {
     MEMORY_ADDRESS,
 };
 
-static inline Op *op_begin(OpKind kind, const volatile void *address, Caller caller)
+/* An operation is often on the same object as the thread's last. */
+static inline Object *object_for_op(const volatile void *address)
+{
+    Object *last = self->op.object;
+    return last->address == (uintptr_t)address && address ? last : object_at((uintptr_t)address);
+}
+
+static inline Op *op_begin_on(OpKind kind, Object *object, Caller caller)
 {
     Op *op = &self->op;
-    *op = (Op){ kind, .writes = true, .object = object_at((uintptr_t)address), .address = address,
-                .pc = caller_pc(caller) };
+    op->kind = kind;
+    op->needs = op->timed = op->unwoken = 0;
+    op->writes = true;
+    op->object = object;
+    op->other = NULL;
+    op->address = (void *)object->address;
+    op->compared = NULL;
+    op->pc = caller_pc(caller);
     return op;
+}
+
+static inline Op *op_begin(OpKind kind, const volatile void *address, Caller caller)
+{
+    return op_begin_on(kind, object_for_op(address), caller);
 }
 
 /* `pc` (or 0) is where the program is, and tells failures apart. */

@@ -16,6 +16,7 @@
 #include <string.h>
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define COLD __attribute__((cold, noinline))
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 
 /* Fixed, so that addresses are the same in a search and in its replay. */
@@ -38,6 +39,8 @@ enum {
     MAX_VISITS = 16,
     MAX_KEYS = 1024,
     SIZE_CLASSES = 33,
+    PROBE_LENGTH = 24,
+    MAX_TREE_STEPS = 1 << 20,
     FIRST_PROBE = 1 << 12,
 };
 
@@ -143,9 +146,10 @@ typedef struct {
 
 typedef struct Thread {
     Op op;
+    ThreadSet set; /* of itself alone */
     unsigned id;
     /* From here to `clock`, zeroed when the thread is created. */
-    uint32_t steps, visit_count, acquisitions, clock_reads;
+    uint32_t steps, arrivals, visit_count, acquisitions, clock_reads;
     uint64_t path; /* a hash of the code that it has run */
     uint64_t accesses, next_probe;
     uint64_t held;       /* the sum of the addresses of its locks */
@@ -171,6 +175,7 @@ typedef struct Thread {
     size_t arena_bytes;
     void *free_blocks[SIZE_CLASSES];
     Visit visits[MAX_VISITS];
+    const volatile void *probed[PROBE_LENGTH];
 } Thread;
 
 /* Zeroed before each run. */
@@ -189,7 +194,7 @@ typedef struct {
     uint32_t thread_count, object_count, access_count, free_access, handler_count;
     uint32_t length, contested, last_progress, preemptions, switches;
     uint64_t path, check;
-    bool exiting, settled, learned, moved_streams;
+    bool is_uniform, exiting, settled, learned, moved_streams;
     double weight;
 } Run;
 
@@ -269,6 +274,7 @@ typedef struct {
     Destructor exit_handlers[MAX_EXIT_HANDLERS];
     TextId text_slots[1 << 15];
     Slot object_slots[2 * MAX_OBJECTS];
+    Object no_object;
     Object objects[MAX_OBJECTS];
     Tick *object_clocks;
     uint8_t picks[MAX_STEPS], guide[MAX_STEPS];
@@ -282,7 +288,7 @@ extern __thread Thread *self __attribute__((tls_model("local-exec")));
 static inline void clock_join(Tick *restrict into, const Tick *restrict from)
 {
     typedef Tick Ticks __attribute__((vector_size(16), aligned(4)));
-    for (uint32_t i = 0; i < runtime->run.thread_count; i += 4) {
+    for (uint32_t i = 0, count = runtime->run.thread_count; i == 0 || UNLIKELY(i < count); i += 4) {
         Ticks ours = *(Ticks *)(into + i), theirs = *(const Ticks *)(from + i), later = theirs > ours;
         *(Ticks *)(into + i) = (theirs & later) | (ours & ~later);
     }
@@ -313,7 +319,7 @@ static inline bool op_is_blocked(const Op *op)
 
 static inline bool op_writes(const Op *op)
 {
-    if (op->compared && !op_is_blocked(op))
+    if (UNLIKELY(op->compared) && !op_is_blocked(op))
         return memcmp((const void *)op->address, op->compared, op->compared_size) == 0;
     return op->writes;
 }

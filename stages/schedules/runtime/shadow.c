@@ -10,12 +10,13 @@ enum {
     ADDRESS_BITS = 47,
     MAX_CHUNKS = 1 << 16,
     MAX_ACCESSES = 1 << 27,
+    SHARED = 1 << 30,
     MARKED_FREE_BYTES = 4096, /* of a freed block, in which a later use is noticed */
 };
 
 typedef struct {
     uint32_t generation;
-    uint32_t first : 31, shared : 1;
+    uint32_t first; /* with SHARED, once a second thread has come */
 } Cell;
 
 typedef struct {
@@ -71,8 +72,9 @@ static uint32_t drop_access(uint32_t index)
     return next;
 }
 
-static void report_conflict(uintptr_t address, const Access *earlier, const Access *later)
+static COLD void report_conflict(uintptr_t address, const Access *earlier, Access access)
 {
+    const Access *later = &access;
     bool after_free = earlier->kind & ACCESS_FREE;
     if (runtime->allow_races && earlier->tick > self->clock[earlier->thread])
         memory_learn_race(earlier->kind & ACCESS_ATOMIC ? 0 : earlier->pc, later->kind & ACCESS_ATOMIC ? 0 : later->pc);
@@ -89,6 +91,12 @@ static void report_conflict(uintptr_t address, const Access *earlier, const Acce
     run_end(VERDICT_RACE, 0, "two threads use the same memory, one writes, and nothing orders them");
 }
 
+static bool conflicts(const Access *earlier, const Access *later)
+{
+    bool both_atomic = earlier->kind & later->kind & ACCESS_ATOMIC;
+    return earlier->bytes & later->bytes && (earlier->kind | later->kind) & ACCESS_WRITE && !both_atomic;
+}
+
 /* Whether whatever races with `earlier` also races with `later`, which it happens before. */
 static bool supersedes(const Access *later, const Access *earlier)
 {
@@ -96,36 +104,41 @@ static bool supersedes(const Access *later, const Access *earlier)
            !(later->kind & ~earlier->kind & ACCESS_ATOMIC);
 }
 
-static bool check_cell(uintptr_t address, const Access *access, bool records)
+static inline __attribute__((always_inline)) bool check_cell(uintptr_t address, const Access *access, bool records)
 {
     const Tick *clock = self->clock;
     Cell *cell = cell_at(address);
-    if (cell->generation != runtime->generation) {
-        if (!records)
-            return false;
-        *cell = (Cell){ runtime->generation };
-    }
-    uint32_t first = cell->first;
+    bool is_current = cell->generation == runtime->generation;
+    if (!is_current && !records)
+        return false;
+    uint32_t first = is_current ? cell->first & ~SHARED : 0, shared = is_current ? cell->first & SHARED : 0;
+    /* The first access that this one supersedes gives it its place in the list. */
+    Access *place = NULL;
     for (uint32_t *link = &first; *link;) {
         Access *earlier = &shadow->accesses[*link];
         bool ordered = earlier->tick <= clock[earlier->thread];
-        cell->shared |= earlier->thread != access->thread;
-        if (earlier->bytes & access->bytes &&
-            UNLIKELY(earlier->kind & ACCESS_FREE || (!ordered && (earlier->kind | access->kind) & ACCESS_WRITE &&
-                                                     !(earlier->kind & access->kind & ACCESS_ATOMIC))))
-            report_conflict(address, earlier, access);
-        if (ordered && supersedes(access, earlier))
+        shared |= (earlier->thread != access->thread) * SHARED;
+        if (UNLIKELY(!ordered || earlier->kind & ACCESS_FREE) && conflicts(earlier, access))
+            report_conflict(address, earlier, *access);
+        bool superseded = ordered && supersedes(access, earlier);
+        if (superseded && place) {
             *link = drop_access(*link);
-        else
-            link = &earlier->next;
+            continue;
+        }
+        place = superseded ? earlier : place;
+        link = &earlier->next;
     }
-    uint32_t index = new_access();
-    shadow->accesses[index] = *access;
-    shadow->accesses[index].next = first;
-    cell->first = index;
+    if (!place) {
+        uint32_t index = new_access();
+        place = &shadow->accesses[index];
+        place->next = first;
+        first = index;
+    }
+    *place = (Access){ access->pc, access->tick, place->next, access->thread, access->bytes, access->kind };
+    *cell = (Cell){ runtime->generation, first | shared };
     if (UNLIKELY(runtime->tracing) && address == runtime->raced_address)
         trace_access(access->kind, access->pc);
-    return cell->shared;
+    return shared;
 }
 
 bool shadow_check(uintptr_t address, size_t size, unsigned kind, uintptr_t pc)
@@ -133,6 +146,10 @@ bool shadow_check(uintptr_t address, size_t size, unsigned kind, uintptr_t pc)
     const Thread *thread = self;
     Access access = { pc, thread->clock[thread->id], .thread = thread->id, .kind = kind };
     bool shared = false;
+    if (size <= CELL_BYTES - address % CELL_BYTES) {
+        access.bytes = ((1U << size) - 1) << address % CELL_BYTES;
+        return check_cell(address - address % CELL_BYTES, &access, true);
+    }
     for (size_t done = 0; done < size;) {
         unsigned offset = (address + done) % CELL_BYTES;
         size_t count = size - done < CELL_BYTES - offset ? size - done : CELL_BYTES - offset;
@@ -157,7 +174,7 @@ void shadow_forget(uintptr_t address, size_t size)
         Cell *cell = cell_at(at);
         if (cell->generation != runtime->generation)
             continue;
-        for (uint32_t index = cell->first; index;)
+        for (uint32_t index = cell->first & ~SHARED; index;)
             index = drop_access(index);
         *cell = (Cell){ 0 };
     }

@@ -77,7 +77,7 @@ static bool wants_state(const Thread *thread, Caller caller, uint32_t repeats)
 static void stop_spinning(Thread *thread, const Visit *visit, uint32_t round_length)
 {
     Run *run = &runtime->run;
-    run->spinning |= set_of(thread->id);
+    run->spinning |= thread->set;
     runtime->polls_under_lock |= visit_before(thread, round_length)->acquisitions != visit->acquisitions;
     for (uint32_t back = 1; back <= round_length; back++)
         sites_add(&runtime->retry_sites, visit_before(thread, back)->pc);
@@ -85,7 +85,7 @@ static void stop_spinning(Thread *thread, const Visit *visit, uint32_t round_len
     for (uint32_t at = run->resumed_at; thread == run->resumed && at < run->length; at++)
         ran_alone &= runtime->picks[at] == thread->id;
     if (thread == run->resumed && ran_alone && visit->state == run->resumed_state) {
-        run->stuck |= set_of(thread->id);
+        run->stuck |= thread->set;
         run->resumed = NULL;
     }
 }
@@ -109,7 +109,7 @@ static void visit_site(Thread *thread, Caller caller)
         }
     }
     if (UNLIKELY(visit.repeats >= runtime->spins) && visit.repeats % runtime->spins == 0)
-        runtime->run.tired |= set_of(thread->id);
+        runtime->run.tired |= thread->set;
     thread->visits[thread->visit_count++ % MAX_VISITS] = visit;
 }
 
@@ -121,7 +121,7 @@ void spin_arrive(Thread *thread, Caller caller)
     if (polls >> thread->op.kind & 1)
         visit_site(thread, caller);
     if (UNLIKELY(++thread->steps % STEPS_TO_TIRE == 0))
-        runtime->run.tired |= set_of(thread->id);
+        runtime->run.tired |= thread->set;
 }
 
 static Thread *next_in_turn(ThreadSet set)
@@ -161,7 +161,7 @@ ThreadSet spin_resume(ThreadSet possible)
     if (tired) {
         run->resumed = next_in_turn(tired);
         run->resumed_state = 0;
-        return set_of(run->resumed->id);
+        return run->resumed->set;
     }
     if (!spinning || all_are_stuck(spinning))
         return 0;
@@ -172,5 +172,5 @@ ThreadSet spin_resume(ThreadSet possible)
     run->resumed->visit_count = 1;
     run->resumed_state = run->resumed->visits[0].state;
     run->resumed_at = run->length;
-    return set_of(run->resumed->id);
+    return run->resumed->set;
 }

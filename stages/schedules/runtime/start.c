@@ -47,7 +47,7 @@ static void attach(const char *setting)
     runtime->real_threads = runtime->report->real_threads = real_threads;
     runtime->watches_calls = can_watch && (job->task != TASK_DEBUG || job->lessons.uses_outside);
     runtime->sanitized = __asan_init;
-    runtime->report->gaps = GAP_UNINSTRUMENTED | (can_watch || __asan_init ? 0 : GAP_UNWATCHED);
+    runtime->report->gaps = can_watch || __asan_init ? 0 : GAP_UNWATCHED;
 }
 
 static void load_job(void)
@@ -75,17 +75,18 @@ static void *take(uintptr_t *next, size_t size)
 
 static void map_memory(void)
 {
-    size_t clock_bytes = runtime->width * sizeof(Tick), steps = runtime->max_steps + 1;
+    size_t clock_bytes = runtime->width * sizeof(Tick);
     uintptr_t next = TABLES_ADDRESS;
     runtime->object_clocks = take(&next, 2 * clock_bytes * MAX_OBJECTS);
-    runtime->tree.nodes = take(&next, tree_node_bytes() * steps);
-    runtime->tree.orders = take(&next, clock_bytes * steps);
+    runtime->tree.nodes = take(&next, tree_node_bytes() * MAX_TREE_STEPS);
+    runtime->tree.orders = take(&next, clock_bytes * MAX_TREE_STEPS);
     Tick *clocks = take(&next, 4 * clock_bytes * runtime->width);
     kernel_map(SHADOW_ADDRESS, shadow_bytes(), false);
     kernel_map(HEAP_ADDRESS, ARENA_BYTES * runtime->width, false);
     for (uint32_t id = 0; id < runtime->width; id++, clocks += 4 * runtime->width) {
         Thread *thread = &runtime->threads[id];
         thread->id = id;
+        thread->set = set_of(id);
         thread->clock = clocks;
         thread->order = clocks + runtime->width;
         thread->fence_clock = clocks + 2 * runtime->width;
@@ -123,11 +124,23 @@ static void warm_libraries(void)
     dlerror();
 }
 
+/* A folder has a link for each folder in it, and two more. */
+static void refuse_other_threads(void)
+{
+    struct stat tasks;
+    if (stat("/proc/self/task", &tasks) < 0 || tasks.st_nlink <= 3)
+        return;
+    dprintf(STDERR_FILENO,
+            "unsupported: a library starts a thread before the program does, which cannot be scheduled\n");
+    kernel_exit(1);
+}
+
 static void take_over(int count, char **arguments, char **environment)
 {
     const char *setting = getenv(PROTOCOL_VARIABLE);
     if (!setting)
         return;
+    refuse_other_threads();
     attach(setting);
     unsetenv(PROTOCOL_VARIABLE);
     runtime->report->started = true;
@@ -150,4 +163,5 @@ static void take_over(int count, char **arguments, char **environment)
     kernel_exit(0);
 }
 
-__attribute__((used, section(".init_array.00000"))) static const Constructor first_constructor = take_over;
+/* Of the constructors with this priority, which clang gives its own, the first file's comes first. */
+__attribute__((used, section(".init_array.0"))) static const Constructor first_constructor = take_over;

@@ -134,11 +134,17 @@ static bool filters_accept(OpKind kind, TextId label, TextId name)
     return wanted || !any_wanted;
 }
 
+/* A wait goes by its condition, not its mutex. */
+static const Object *named_object(const Op *op)
+{
+    return op->kind == OP_WAIT ? object_at((uintptr_t)op->address) : op->object;
+}
+
 bool trace_filter_accepts(const Thread *thread)
 {
     if (!runtime->job->filter_count)
         return true;
-    TextId name = object_at((uintptr_t)thread->op.address)->name;
+    TextId name = named_object(&thread->op)->name;
     uint64_t key = (uint64_t)thread->op_label << 40 | (uint64_t)name << 16 | thread->op.kind << 2 | 2;
     uint64_t *known = &runtime->filter_results[hash_mix(0, key) % LENGTH(runtime->filter_results)];
     if ((*known & ~UINT64_C(1)) != key)
@@ -193,7 +199,7 @@ void trace_arrival(Thread *thread)
                          .kind = op->kind,
                          .address = (uintptr_t)op->address,
                          .label = op->kind == OP_PAUSE ? 0 : thread->op_label,
-                         .name = object_at((uintptr_t)op->address)->name };
+                         .name = named_object(op)->name };
     if (op->kind == OP_RELOCK && thread->awaited) {
         next->awaited = thread->awaited->address;
         next->awaited_name = thread->awaited->name;

@@ -217,6 +217,10 @@ unsigned tree_pick(const Decision *decision)
 {
     Run *run = &runtime->run;
     const Tree *tree = &runtime->tree;
+    if (UNLIKELY(run->length == MAX_TREE_STEPS)) {
+        run_note_gap(GAP_LENGTH);
+        tree_settle();
+    }
     if (run->settled)
         return decision_default(decision, decision->options);
     uint32_t step = run->length + 1;

@@ -20,14 +20,14 @@ static int wake_or_time_out(Object *queue, int64_t deadline_ns, Caller caller)
     run_step(caller);
     if (!op->unwoken)
         return 0;
-    queue->waiters &= ~set_of(self->id);
+    queue->waiters &= ~self->set;
     waits_time_out(deadline_ns);
     return ETIMEDOUT;
 }
 
 static void enqueue(Object *queue)
 {
-    queue->waiters |= set_of(self->id);
+    queue->waiters |= self->set;
     self->impurities += UINT64_C(1) << 32;
 }
 
@@ -37,8 +37,9 @@ static int wake_waiters(Object *queue, unsigned most)
     bool everyone = most >= set_size(queue->waiters);
     for (; queue->waiters && (unsigned)woken < most; woken++) {
         Thread *waiter = everyone ? &runtime->threads[set_first(queue->waiters)] : run_choose(queue->waiters);
-        queue->waiters &= ~set_of(waiter->id);
+        queue->waiters &= ~waiter->set;
         waiter->awaited = NULL;
+        spin_note_effect(waiter);
         if (waiter->op.kind == OP_WAKE)
             waiter->op.unwoken = false;
         else
@@ -263,7 +264,7 @@ HOOK int pthread_barrier_wait(pthread_barrier_t *barrier)
         run_wait(caller);
         return 0;
     }
-    set_each(id, queue->waiters | set_of(self->id)) clock_join(runtime->threads[id].clock, queue->clock);
+    set_each(id, queue->waiters | self->set) clock_join(runtime->threads[id].clock, queue->clock);
     clock_clear(queue->clock);
     wake_waiters(queue, UINT_MAX);
     return PTHREAD_BARRIER_SERIAL_THREAD;

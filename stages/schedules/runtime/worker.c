@@ -70,6 +70,8 @@ static void count_run(uint64_t number)
 {
     WorkerReport *report = runtime->report;
     report->steps += runtime->run.length;
+    if (!runtime->instrumented)
+        run_note_gap(GAP_UNINSTRUMENTED);
     if (runtime->ending.verdict == VERDICT_REDUNDANT) {
         report->redundant++;
         return;
@@ -149,7 +151,7 @@ static bool count_pct_steps(void)
 }
 
 /* A run's number alone decides its schedule, so the result does not depend on the number of workers. */
-static void sample(void)
+static void search_samples(void)
 {
     const WorkerJob *job = runtime->job;
     uint64_t batch = runtime->real_threads ? 1 : BATCH_RUNS;
@@ -176,5 +178,5 @@ void worker_search(void)
     if (runtime->job->strategy <= STRATEGY_ALL)
         search_tree();
     else
-        sample();
+        search_samples();
 }

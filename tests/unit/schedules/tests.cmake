@@ -1,0 +1,1 @@
+engine_unit_tests(schedules engine_stages)
