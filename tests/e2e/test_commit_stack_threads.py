@@ -27,13 +27,14 @@ def stack(build: str, arguments: str, code: int) -> str:
         ("--guards=B", STALL | SAME_TERM),
         ("--guards=AB", SAME_TERM),
         ("--guards=ABC", {}),
+        ("--bug=candidate-term", {"write-as-candidate": "ghost entry"}),
         ("--bug=history-term", {"write/enqueued/win": "history ahead", "write/enqueued/win-twice": "history ahead"}),
     ],
 )
 def test_each_guard_closes_its_own_pinned_scenarios(build: str, switches: str, violations: dict[str, str]) -> None:
     lines = stack(build, f"pinned {switches}", code=1 if violations else 0).splitlines()
     verdicts = {line.split()[0]: line.split(maxsplit=1)[1].partition(":")[0] for line in lines}
-    assert len(verdicts) == 49
+    assert len(verdicts) == 50
     assert {name: verdict for name, verdict in verdicts.items() if verdict != "ok"} == violations
 
 
