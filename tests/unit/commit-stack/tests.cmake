@@ -19,3 +19,8 @@ set_target_properties(commit-stack-tsan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(commit-stack commit-stack-tsan PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 engine_unit_tests(commit-stack commit_stack PkgConfig::CORE_LIBRARIES)
+
+# Never built: it tells the linter how the explorer's test programs are compiled.
+file(GLOB explored CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fixtures/interleavings/*.c)
+add_library(explored_programs OBJECT EXCLUDE_FROM_ALL ${explored})
+target_compile_options(explored_programs PRIVATE -UNDEBUG)

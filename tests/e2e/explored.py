@@ -1,0 +1,29 @@
+"""The programs of fixtures/, built with `engine cc` once for all the processes of a test session."""
+
+import fcntl
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from project import ENGINE, ROOT, Json, Project
+
+FIXTURES = ROOT / "fixtures"
+
+
+def built(factory: pytest.TempPathFactory, name: str, *arguments: str | Path) -> Path:
+    base = factory.getbasetemp()
+    program = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"explored-{name}"
+    with open(f"{program}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not program.exists():
+            subprocess.run([ENGINE, "cc", "-g", *arguments, "-o", program], check=True)
+    return program
+
+
+def explore(project: Project, program: Path, arguments: str, *options: str | Path, fails: bool = False) -> Json:
+    command = ["explore", "--json", *options, "--", program, *arguments.split()]
+    result = json.loads(project.engine(*command, code=int(fails)).stdout)
+    assert bool(result["failing"]) == bool(result["failures"]) == fails
+    return result

@@ -1,0 +1,198 @@
+"""The explorer against numbers that are known, and against an enumeration that shares no code with it."""
+
+import functools
+import random
+from pathlib import Path
+
+import pytest
+from explored import FIXTURES, built, explore
+from project import Project
+
+# Scenario: its classes and the failing ones.
+CLASSES = {
+    "shared 2 2": (6, 0),
+    "shared 3 2": (90, 0),
+    "shared 4 2": (2520, 0),
+    "disjoint 2 2": (1, 0),
+    "disjoint 3 2": (1, 0),
+    "disjoint 4 2": (1, 0),
+    "own-then-shared 3 1": (6, 0),
+    "own-then-shared 3 2": (90, 0),
+    "philosophers 2": (3, 1),
+    "philosophers 3": (7, 1),
+    "philosophers 4": (15, 1),
+    "philosophers 5": (31, 1),
+    "lost-update 2": (4, 2),
+    "lost-update 3": (36, 30),
+    "lost-update 4": (576, 552),
+    "readers 3": (8, 0),
+    "readers 5": (32, 0),
+    "trylock 2": (4, 2),
+    "trylock 3": (24, 18),
+    "lost-wake-up 1": (3, 1),
+    "lost-wake-up 2": (15, 8),
+}
+# Scenario: its schedules and the failing ones; the same with no decision before an unlock; and the schedules with at
+# most 0, 1 and 2 preemptions. None stands for a number that would take too long.
+Count = tuple[int, int] | None
+SCHEDULES: dict[str, tuple[Count, Count, list[int]]] = {
+    "shared 2 2": ((6, 0), (6, 0), [2, 4, 6]),
+    "shared 3 2": ((90, 0), (90, 0), [6, 24, 60]),
+    "shared 4 2": ((2520, 0), (2520, 0), [24, 168, 672]),
+    "disjoint 2 2": ((70, 0), (6, 0), [2, 8, 26]),
+    "disjoint 3 2": ((34650, 0), (90, 0), [6, 60, 402]),
+    "disjoint 4 2": (None, (2520, 0), [24, 456, 5280]),
+    "own-then-shared 3 1": ((4050, 0), (90, 0), [6, 72, 378]),
+    "own-then-shared 3 2": (None, (34650, 0), [6, 156, 2040]),
+    "philosophers 2": ((6, 2), (4, 2), [2, 6, 6]),
+    "philosophers 3": ((168, 6), (30, 6), [6, 57, 129]),
+    "philosophers 4": ((98184, 24), (448, 24), [24, 512, 3116]),
+    "philosophers 5": (None, (12240, 120), [120, 4820, 64705]),
+    "lost-update 2": ((6, 4), (6, 4), [2, 4, 6]),
+    "lost-update 3": ((90, 84), (90, 84), [6, 24, 60]),
+    "lost-update 4": ((2520, 2496), (2520, 2496), [24, 168, 672]),
+    "readers 3": ((24, 0), (24, 0), [24, 24, 24]),
+    "readers 5": ((720, 0), (720, 0), [720, 720, 720]),
+    "trylock 2": ((4, 2), (2, 0), [2, 4, 4]),
+    "trylock 3": ((24, 18), (6, 0), [6, 24, 24]),
+    "lost-wake-up 1": ((8, 1), (7, 1), [2, 7, 8]),
+    "lost-wake-up 2": ((182, 52), (160, 50), [10, 74, 142]),
+}
+
+
+@pytest.fixture
+def scenarios(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return built(tmp_path_factory, "scenarios", "-O1", FIXTURES / "interleavings/scenarios.c")
+
+
+def count(project: Project, program: Path, arguments: str, expected: Count, *options: str) -> bool:
+    """Asserts the numbers of runs and of failing ones, and returns whether the search calls itself complete."""
+    assert expected
+    result = explore(project, program, arguments, "--keep-going", *options, fails=expected[1] > 0)
+    assert (result["schedules"], result["failing"]) == expected, arguments
+    return bool(result["complete"])
+
+
+@pytest.mark.parametrize("scenario", CLASSES)
+def test_dpor_completes_one_run_for_each_class(project: Project, scenarios: Path, scenario: str) -> None:
+    assert count(project, scenarios, scenario, CLASSES[scenario])
+
+
+def test_racing_accesses_give_the_classes_of_atomic_ones(
+    project: Project, tmp_path_factory: pytest.TempPathFactory
+) -> None:
+    plain = built(tmp_path_factory, "plain", "-O1", "-DPLAIN", FIXTURES / "interleavings/scenarios.c")
+    for scenario in ("lost-update 3", "readers 3", "lost-wake-up 2"):
+        assert count(project, plain, scenario, CLASSES[scenario], "--allow-races")
+        assert explore(project, plain, scenario, fails=True)["failures"][0]["kind"] == "race"
+
+
+@pytest.mark.parametrize("scenario", SCHEDULES)
+def test_all_lists_every_schedule_within_a_filter_or_bound(project: Project, scenarios: Path, scenario: str) -> None:
+    whole, filtered, bounded = SCHEDULES[scenario]
+    assert not whole or count(project, scenarios, scenario, whole, "--strategy=all")
+    assert not count(project, scenarios, scenario, filtered, "--strategy=all", "--filter=!unlock*")
+    for bound, expected in enumerate(bounded):
+        fails = CLASSES[scenario][1] > 0 and bound > 0
+        options = ["--keep-going", "--strategy=all", f"--preemptions={bound}"]
+        result = explore(project, scenarios, scenario, *options, fails=fails)
+        assert result["schedules"] == expected and not result["complete"]
+
+
+@pytest.mark.parametrize(
+    "scenario, options, chance",
+    [
+        ("philosophers 3", "--strategy=random", 1 / 3),
+        ("philosophers 5", "--strategy=random", 19 / 120),
+        ("lost-update 3", "--strategy=random", 5 / 6),
+        ("trylock 2", "--strategy=random", 1 / 2),
+        ("lost-wake-up 2", "--strategy=random", 41 / 162),
+        ("lost-update 2", "--strategy=pct --depth=1", 0),
+        ("lost-update 2", "--strategy=pct --depth=2", 1 / 4),
+        ("philosophers 2", "--strategy=pct --depth=2", 1 / 8),
+    ],
+)
+def test_samples_fail_as_often_as_they_should(
+    project: Project, scenarios: Path, scenario: str, options: str, chance: float
+) -> None:
+    result = explore(project, scenarios, scenario, "--keep-going", *options.split(), fails=chance > 0)
+    assert result["schedules"] == 10000 and result["failing"] / 10000 == pytest.approx(chance, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "scenario, schedules, spread", [("readers 5", 720, 0), ("own-then-shared 3 2", 205696602, 1.66)]
+)
+def test_an_estimate_has_the_known_mean_and_spread(
+    project: Project, scenarios: Path, scenario: str, schedules: int, spread: float
+) -> None:
+    estimate = explore(project, scenarios, scenario, "--strategy=estimate", "--limit=10000")["estimate"]
+    assert estimate["standard_error"] == pytest.approx(schedules * spread / 100, rel=0.2)
+    assert abs(estimate["schedules"] - schedules) <= 4 * estimate["standard_error"]
+
+
+def enumerate_classes(scripts: list[str]) -> tuple[int, int]:
+    """The classes of fixtures/interleavings/scripted.c and the failing ones, by trying every schedule.
+
+    A class is known by its history: for each object, the order of the steps on it, with reads between two writes as a
+    set. The history decides the state, so no history is followed twice.
+    """
+    programs = [list(zip(script[::2], script[1::2])) for script in scripts]
+    endings: list[bool] = []
+
+    @functools.cache
+    def visit(places: tuple[int, ...], held: frozenset[str], asleep: frozenset[tuple[int, str]],
+              waiting: frozenset[int], history: frozenset[tuple[str, int, int, int, bool]]) -> None:
+        def writes(name: str) -> list[int]:
+            return [thread for on, _, thread, _, changes in sorted(history) if on == name and changes]
+
+        stuck = True
+        for thread, place in enumerate(places):
+            if place == len(programs[thread]):
+                continue
+            op, digit = programs[thread][place]
+            op = "L" if thread in waiting else op
+            if (op == "L" and digit in held) or (thread, digit) in asleep:
+                continue
+            stuck = False
+            after = place + (op != "C")
+            if op == "T" and digit in held:
+                after = programs[thread].index(("U", digit), place) + 1
+            after += op == "Z" and bool(writes(f"v{digit}"))
+            kinds = {"R": "v", "W": "v", "Z": "v", "B": "c", "C": "cm"}.get(op, "m")
+            events = {(kind + digit, len(writes(kind + digit)), thread, place, op not in "RZ") for kind in kinds}
+            visit(
+                places[:thread] + (after,) + places[thread + 1 :],
+                held | {digit} if op in "LT" else held - {digit} if op in "UC" else held,
+                asleep | {(thread, digit)} if op == "C" else frozenset(s for s in asleep if (op, digit) != ("B", s[1])),
+                waiting | {thread} if op == "C" else waiting - {thread},
+                history | events,
+            )
+        if stuck:
+            endings.append(places != tuple(map(len, programs)) or writes("v0")[-1:] == [0])
+
+    visit((0,) * len(programs), frozenset(), frozenset(), frozenset(), frozenset())
+    return len(endings), sum(endings)
+
+
+def random_script(choose: random.Random, free: str = "01", pieces: int = 2) -> str:
+    script = ""
+    for _ in range(choose.randint(1, pieces)):
+        variable, mutex = choose.choice("01"), choose.choice(free or "0")
+        shapes = [f"R{variable}", f"W{variable}", f"Z{variable}W{choose.choice('01')}"]
+        if free:
+            inner = random_script(choose, free.replace(mutex, ""), 1)
+            shapes += [f"{op}{mutex}{inner}U{mutex}" for op in "LLT"]
+            shapes += [f"L{mutex}Z{variable}C{mutex}U{mutex}", f"L{mutex}W{variable}B{mutex}U{mutex}"]
+        script += choose.choice(shapes)
+    return script
+
+
+def test_dpor_agrees_with_an_enumeration_on_random_programs(
+    project: Project, tmp_path_factory: pytest.TempPathFactory
+) -> None:
+    scripted = built(tmp_path_factory, "scripted", "-O1", FIXTURES / "interleavings/scripted.c")
+    assert enumerate_classes(["L0L1U1U0", "L1L2U2U1", "L2L0U0U2"]) == CLASSES["philosophers 3"]
+    for seed in range(40):
+        choose = random.Random(seed)
+        scripts = [random_script(choose) for _ in range(3)]
+        assert count(project, scripted, " ".join(scripts), enumerate_classes(scripts))
