@@ -1,6 +1,8 @@
 # Without engine_flags, so without sanitizers: their memory would become every child's reported minimum.
 engine_program(engine-launcher libexec/engine launcher/main.c)
 target_link_options(engine-launcher PRIVATE -static)
+target_sources(engine-launcher PRIVATE launcher/supervision.c)
+target_sources(engine_stages PRIVATE launcher/supervision.c)
 
 # The counter engine needs only libc, as users' benchmarks link it. The main program compiles it with its own flags.
 file(GLOB counter_sources CONFIGURE_DEPENDS counters/*.c)

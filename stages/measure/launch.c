@@ -4,7 +4,6 @@
 #include "engine/base/clock.h"
 #include "engine/base/files.h"
 #include "engine/base/process.h"
-#include "stages/measure/launcher/protocol.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -67,32 +66,10 @@ static const char *or_nothing(const char *path)
     return path ? path : "/dev/null";
 }
 
-bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GError **error)
+LaunchTexts launch_texts(const Launch *launch)
 {
-    const char *fixed[LAUNCH_FIXED_TEXTS + 1] = { launch->program, launch->folder, or_nothing(launch->input_path),
-                                                  or_nothing(launch->output_path), or_nothing(launch->error_path) };
-    LaunchRequest request = { launch->timeout_ns, .append = launch->append, .ends_group = launch->ends_group };
-    g_autoptr(GString) message = g_string_set_size(g_string_new(NULL), sizeof request);
-    append_texts(message, (char *const *)fixed);
-    request.argument_count = append_texts(message, launch->arguments);
-    request.variable_count = append_texts(message, launch->environment);
-    request.text_bytes = (uint32_t)(message->len - sizeof request);
-    memcpy(message->str, &request, sizeof request);
-
-    LaunchReply reply;
-    if (!channel_send_bytes(launcher->channel, message->str, message->len) ||
-        TEMP_FAILURE_RETRY(recv(launcher->channel, &reply, sizeof reply, MSG_WAITALL)) != sizeof reply)
-        return fail(error, "the launcher ended while running '%s'", launch->program);
-    if (reply.cause)
-        return fail(error, "cannot %s '%s': %s%s", reply.faulty_text == LAUNCH_PROGRAM ? "run" : "open",
-                    fixed[reply.faulty_text], g_strerror(reply.cause),
-                    reply.cause == ENOEXEC ? "; a script needs a first line such as #!/bin/sh" : "");
-    *out_usage = usage_from(&reply.resources);
-    out_usage->wall_ns = reply.wall_ns;
-    out_usage->status = reply.status;
-    out_usage->timed_out = reply.timed_out;
-    out_usage->left_processes = reply.left_processes;
-    return true;
+    return (LaunchTexts){ { launch->program, launch->folder, or_nothing(launch->input_path),
+                            or_nothing(launch->output_path), or_nothing(launch->error_path) } };
 }
 
 static int64_t timeval_ns(struct timeval time)
@@ -100,9 +77,15 @@ static int64_t timeval_ns(struct timeval time)
     return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
 }
 
-Usage usage_from(const struct rusage *resources)
+bool launch_read_reply(const Launch *launch, const LaunchReply *reply, Usage *out_usage, GError **error)
 {
-    return (Usage){
+    if (reply->cause)
+        return fail(error, "cannot %s '%s': %s%s", reply->faulty_text == LAUNCH_PROGRAM ? "run" : "open",
+                    launch_texts(launch).fixed[reply->faulty_text], g_strerror(reply->cause),
+                    reply->cause == ENOEXEC ? "; a script needs a first line such as #!/bin/sh" : "");
+    const struct rusage *resources = &reply->resources;
+    *out_usage = (Usage){
+        .wall_ns = reply->wall_ns,
         .user_ns = timeval_ns(resources->ru_utime),
         .system_ns = timeval_ns(resources->ru_stime),
         .max_rss_bytes = resources->ru_maxrss * KIB,
@@ -112,7 +95,29 @@ Usage usage_from(const struct rusage *resources)
         .involuntary_switches = resources->ru_nivcsw,
         .read_bytes = resources->ru_inblock * BLOCK_BYTES,
         .written_bytes = resources->ru_oublock * BLOCK_BYTES,
+        .status = reply->status,
+        .timed_out = reply->timed_out,
+        .left_processes = reply->left_processes,
     };
+    return true;
+}
+
+bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GError **error)
+{
+    LaunchTexts texts = launch_texts(launch);
+    LaunchRequest request = { launch->timeout_ns, .append = launch->append, .ends_group = launch->ends_group };
+    g_autoptr(GString) message = g_string_set_size(g_string_new(NULL), sizeof request);
+    append_texts(message, (char *const *)texts.fixed);
+    request.argument_count = append_texts(message, launch->arguments);
+    request.variable_count = append_texts(message, launch->environment);
+    request.text_bytes = (uint32_t)(message->len - sizeof request);
+    memcpy(message->str, &request, sizeof request);
+
+    LaunchReply reply;
+    if (!channel_send_bytes(launcher->channel, message->str, message->len) ||
+        TEMP_FAILURE_RETRY(recv(launcher->channel, &reply, sizeof reply, MSG_WAITALL)) != sizeof reply)
+        return fail(error, "the launcher ended while running '%s'", launch->program);
+    return launch_read_reply(launch, &reply, out_usage, error);
 }
 
 void usage_add(Usage *sum, const Usage *part)

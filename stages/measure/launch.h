@@ -3,9 +3,9 @@
 #pragma once
 
 #include "engine/base/text.h"
+#include "stages/measure/launcher/protocol.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 
 typedef struct {
     const char *program; /* a path; nothing is searched */
@@ -46,8 +46,14 @@ int64_t launcher_memory_floor(const Launcher *launcher);
 /* Fails only if the process could not be started; how it ended is in `out_usage`. */
 bool launcher_run(Launcher *launcher, const Launch *launch, Usage *out_usage, GError **error);
 
-/* All but the wall time and the status. */
-Usage usage_from(const struct rusage *resources);
+/* For whoever runs a launch by launcher/supervision.h. */
+typedef struct {
+    const char *fixed[LAUNCH_FIXED_TEXTS + 1];
+} LaunchTexts;
+
+LaunchTexts launch_texts(const Launch *launch);
+bool launch_read_reply(const Launch *launch, const LaunchReply *reply, Usage *out_usage, GError **error);
+
 /* For a run that is several processes: adds the times and counts, and keeps the largest memory and the last status. */
 void usage_add(Usage *sum, const Usage *part);
 /* "exit status 1", "killed by SIGSEGV" or "timed out". */
