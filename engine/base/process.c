@@ -8,6 +8,16 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+enum {
+    MAX_STAT_BYTES = 4096,
+    KERNEL_THREAD_FLAG = 0x00200000,
+    /* Positions in /proc/PID/stat, counted from the one after the state. */
+    STAT_PARENT = 0,
+    STAT_FLAGS = 5,
+    STAT_FIRST_TIME = 10, /* user, system, and the same of the children waited for */
+    STAT_NUMBERS = 14,
+};
+
 static int spawn(const char *program, char *const *arguments, HelperStanding standing, int socket_fd, pid_t *out_pid)
 {
     static const short apart[] = {
@@ -56,24 +66,45 @@ ShortText process_describe_status(int status)
     return name ? format_short("killed by SIG%s", name) : format_short("killed by signal %d", WTERMSIG(status));
 }
 
-static bool is_child(const char *pid)
+static bool read_entry(const char *pid, ProcessEntry *out_entry)
 {
-    g_autofree char *line = file_read(format_short("/proc/%s/stat", pid).text, 4096, NULL, NULL);
+    g_autofree char *line =
+        g_ascii_isdigit(*pid) ? file_read(format_short("/proc/%s/stat", pid).text, MAX_STAT_BYTES, NULL, NULL) : NULL;
     /* "PID (NAME) STATE PARENT ...", where the name may hold anything. */
-    const char *name_end = line ? strrchr(line, ')') : NULL;
-    return name_end && strlen(name_end) > strlen(") S ") &&
-           g_ascii_strtoll(name_end + strlen(") S "), NULL, 10) == getpid();
+    char *at = line ? strrchr(line, ')') : NULL;
+    if (!at || strlen(at) <= strlen(") S "))
+        return false;
+    at += strlen(") S ");
+    int64_t numbers[STAT_NUMBERS];
+    for (int i = 0; i < STAT_NUMBERS; i++)
+        numbers[i] = g_ascii_strtoll(at, &at, 10);
+    *out_entry = (ProcessEntry){ (pid_t)g_ascii_strtoll(pid, NULL, 10), (pid_t)numbers[STAT_PARENT],
+                                 numbers[STAT_FLAGS] & KERNEL_THREAD_FLAG };
+    for (int i = STAT_FIRST_TIME; i < STAT_NUMBERS; i++)
+        out_entry->ticks += numbers[i];
+    return true;
+}
+
+GArray *process_list(void)
+{
+    GArray *entries = g_array_new(false, false, sizeof(ProcessEntry));
+    g_autoptr(GPtrArray) names = folder_names("/proc");
+    for (guint i = 0; i < names->len; i++) {
+        ProcessEntry entry;
+        if (read_entry(names->pdata[i], &entry))
+            g_array_append_val(entries, entry);
+    }
+    return entries;
 }
 
 /* Returns how many were signalled. */
 static int kill_children(void)
 {
     int killed = 0;
-    g_autoptr(GPtrArray) names = folder_names("/proc");
-    for (guint i = 0; i < names->len; i++) {
-        int64_t pid;
-        if (parse_integer(names->pdata[i], &pid) && is_child(names->pdata[i]))
-            killed += kill((pid_t)pid, SIGKILL) == 0;
+    g_autoptr(GArray) entries = process_list();
+    for (guint i = 0; i < entries->len; i++) {
+        const ProcessEntry *entry = &g_array_index(entries, ProcessEntry, i);
+        killed += entry->parent == getpid() && kill(entry->pid, SIGKILL) == 0;
     }
     return killed;
 }

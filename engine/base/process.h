@@ -17,5 +17,14 @@ pid_t process_start_helper(const char *program, char *const *arguments, HelperSt
 /* "exit status 3" or "killed by SIGSEGV", from a wait status. */
 ShortText process_describe_status(int status);
 
+typedef struct {
+    pid_t pid, parent;
+    bool of_kernel;
+    int64_t ticks; /* its processor time, with that of the children that it has waited for */
+} ProcessEntry;
+
+/* A ProcessEntry for each process that /proc shows. */
+GArray *process_list(void);
+
 /* Kills and reaps every descendant of this process, which must be a subreaper to find those that detached. */
 void process_end_descendants(void);
