@@ -1,5 +1,13 @@
 #include "stages/vcs/libgit2/repository.h"
 
+/* Takes the place of Mbed TLS's function, through which git_libgit2_init parses every certificate of the system and
+ * which no option turns off. We only read local repositories, and with no certificate no server would be trusted. */
+int mbedtls_x509_crt_parse_file(void *chain, const char *path);
+int mbedtls_x509_crt_parse_file(void *chain, const char *path)
+{
+    return 0;
+}
+
 void libgit2_start(void)
 {
     static gsize started;

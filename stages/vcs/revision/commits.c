@@ -82,7 +82,8 @@ static bool seek(git_commit *commit, const char *id, void *data)
     return *sought != NULL;
 }
 
-bool commit_reaches(git_repository *repository, const char *tip, const char *ancestor)
+/* A commit reaches itself. */
+static bool commit_reaches(git_repository *repository, const char *tip, const char *ancestor)
 {
     commits_walk(repository, tip, seek, (void *)&ancestor);
     return !ancestor;

@@ -15,8 +15,6 @@ Json *commit_describe(git_commit *commit);
 typedef bool (*CommitVisit)(git_commit *commit, const char *id, void *data);
 /* Visits `tip` and then its ancestors, each once. False if it met a missing one. */
 bool commits_walk(git_repository *repository, const char *tip, CommitVisit visit, void *data);
-/* A commit reaches itself. */
-bool commit_reaches(git_repository *repository, const char *tip, const char *ancestor);
 /* The later of two described commits, by their times and else by ancestry. `commit` may be NULL. */
 const Json *commit_later(git_repository *repository, const Json *commit, const Json *other);
 /* As git_revision_range gives it. */

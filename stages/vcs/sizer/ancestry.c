@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *links; /* Ancestor: the parents of commits and the targets of tags */
     GPtrArray *stack;
     GArray *roots;
+    GAsyncQueue *trees;
 } Walk;
 
 static Ancestor *ancestor_of(Walk *walk, const git_oid *id)
@@ -64,6 +65,8 @@ static bool read_links(Walk *walk, Ancestor *ancestor, GError **error)
     if (ancestor->type == GIT_OBJECT_COMMIT) {
         if (!take_header(&at, end, "tree ", &ancestor->tree))
             return fail(error, "commit %s names no tree", git_oid_tostr_s(&ancestor->id));
+        if (walk->trees)
+            g_async_queue_push(walk->trees, g_memdup2(&ancestor->tree, sizeof ancestor->tree));
         while (take_header(&at, end, "parent ", &link)) {
             Ancestor *parent = ancestor_of(walk, &link);
             parent->is_parent = true;
@@ -140,14 +143,14 @@ static void root_clear(void *root)
     g_free(((Root *)root)->reference);
 }
 
-GArray *ancestry_walk(const Json *listing, Reader *reader, Sizes *sizes, GError **error)
+GArray *ancestry_walk(const Json *listing, Reader *reader, Sizes *sizes, GAsyncQueue *trees, GError **error)
 {
     g_autoptr(GHashTable) ancestors = g_hash_table_new_full(oid_key_hash, oid_key_equal, g_free, NULL);
     g_autoptr(GPtrArray) links = g_ptr_array_new();
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(GArray) roots = g_array_new(false, false, sizeof(Root));
     g_array_set_clear_func(roots, root_clear);
-    Walk walk = { reader, sizes, ancestors, links, stack, roots };
+    Walk walk = { reader, sizes, ancestors, links, stack, roots, trees };
 
     json_each (line, listing) {
         git_oid id = listing_id(line);

@@ -13,5 +13,6 @@ typedef struct {
 } Root;
 
 /* Fills in their figures, and returns the array of Root, parents before children; or NULL. Neither depends on how the
- * repository is packed. */
-GArray *ancestry_walk(const Json *listing, Reader *reader, Sizes *sizes, GError **error);
+ * repository is packed. `trees`, unless NULL, is given a copy of the id of each commit's tree as soon as that is read.
+ */
+GArray *ancestry_walk(const Json *listing, Reader *reader, Sizes *sizes, GAsyncQueue *trees, GError **error);

@@ -1,5 +1,7 @@
-/* Each thread goes through all the roots, from a start of its own. Among roots, and among the entries of a tree, it
- * puts off what another thread has claimed; what is still unknown when it comes back, it measures too. So no thread
+/* While the first thread walks the history, the others begin with the trees that it has come across.
+ *
+ * Then each thread goes through all the roots, from a start of its own. Among roots, and among the entries of a tree,
+ * it puts off what another thread has claimed; what is still unknown when it comes back, it measures too. So no thread
  * waits, and all of them share even a single commit. Only the first to finish an object counts it. */
 #include "stages/vcs/sizer/checkouts.h"
 
@@ -14,7 +16,10 @@ enum {
 
 typedef struct {
     Reader *first_reader; /* the other threads make their own like it */
-    const GArray *roots;
+    const Json *listing;
+    GAsyncQueue *early_trees; /* git_oid */
+    atomic_bool walked;
+    GArray *roots; /* once walked; NULL if that failed */
     size_t threads;
     Extents *extents;
     GMutex sizes_mutex;
@@ -186,6 +191,28 @@ static bool visit_roots(Surveyor *surveyor, const GArray *roots, size_t start, b
     return true;
 }
 
+static bool walk_history(Survey *survey, GError **error)
+{
+    survey->roots = ancestry_walk(survey->listing, survey->first_reader, survey->sizes,
+                                  survey->threads > 1 ? survey->early_trees : NULL, error);
+    survey->walked = true;
+    for (size_t waiting = 1; waiting < survey->threads; waiting++)
+        g_async_queue_push(survey->early_trees, g_new0(git_oid, 1));
+    return survey->roots != NULL;
+}
+
+/* A tree that fails here stays unknown, so it fails again among the roots, where its commit can be named. */
+static void visit_early_trees(Survey *survey, Surveyor *surveyor)
+{
+    for (bool sound = true; !survey->walked;) {
+        g_autofree git_oid *id = g_async_queue_pop(survey->early_trees);
+        Extent extent;
+        if (sound && !survey->walked)
+            sound = visit(surveyor, id, GIT_OBJECT_TREE, false, &extent, NULL) != VISIT_FAILED;
+    }
+    surveyor->nesting = 0;
+}
+
 static bool survey_from(size_t thread, void *data, GError **error)
 {
     Survey *survey = data;
@@ -194,6 +221,12 @@ static bool survey_from(size_t thread, void *data, GError **error)
     g_autofree Surveyor *surveyor = g_new0(Surveyor, 1);
     surveyor->extents = survey->extents;
     surveyor->reader = own ? own : first;
+    if (thread > 0)
+        visit_early_trees(survey, surveyor);
+    else if (!walk_history(survey, error))
+        return false;
+    if (!survey->roots)
+        return true;
     size_t start = thread * survey->roots->len / survey->threads;
     if (!visit_roots(surveyor, survey->roots, start, false, error) ||
         !visit_roots(surveyor, survey->roots, start, true, error))
@@ -205,9 +238,13 @@ static bool survey_from(size_t thread, void *data, GError **error)
     return true;
 }
 
-Extents *checkouts_measure(Reader *reader, const GArray *roots, int threads, Sizes *sizes, GError **error)
+Extents *checkouts_measure(Reader *reader, const Json *listing, int threads, Sizes *sizes, GArray **out_roots,
+                           GError **error)
 {
     g_autoptr(Extents) extents = extents_new();
-    Survey survey = { reader, roots, threads, extents, .sizes = sizes };
-    return parallel_for(threads, threads, survey_from, &survey, error) ? g_steal_pointer(&extents) : NULL;
+    g_autoptr(GAsyncQueue) early_trees = g_async_queue_new_full(g_free);
+    Survey survey = { reader, listing, early_trees, .threads = threads, .extents = extents, .sizes = sizes };
+    bool measured = parallel_for(threads, threads, survey_from, &survey, error);
+    *out_roots = survey.roots;
+    return measured ? g_steal_pointer(&extents) : NULL;
 }

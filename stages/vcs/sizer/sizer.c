@@ -12,8 +12,8 @@ static bool measure(git_repository *repository, const Json *listing, int threads
         return fail_libgit2(error, "opening the repository's objects");
     g_autoptr(GArray) packs = packs_open(folder);
     g_autoptr(Reader) reader = reader_new(packs, odb, threads);
-    g_autoptr(GArray) roots = ancestry_walk(listing, reader, sizes, error);
-    g_autoptr(Extents) extents = roots ? checkouts_measure(reader, roots, threads, sizes, error) : NULL;
+    g_autoptr(GArray) roots = NULL;
+    g_autoptr(Extents) extents = checkouts_measure(reader, listing, threads, sizes, &roots, error);
     return extents && witnesses_find(reader, roots, extents, sizes, error);
 }
 
