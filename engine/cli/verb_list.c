@@ -63,6 +63,40 @@ static void list_campaigns(const char *results, Json *rows)
     }
 }
 
+static void add_group(const GPtrArray *members, const char *name, const char *file, Json *rows)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < members->len; i++)
+        g_ptr_array_add(names, (void *)((const Node *)members->pdata[i])->text);
+    g_autofree char *joined = names_join(names, ", ");
+    Json *row = json_add_object(rows, NULL);
+    json_add_text(row, "name", name);
+    json_add_format(row, "include", "builtin:%s", file);
+    json_add_format(row, "description", "A group: %s.", joined);
+    Json *list = json_add_array(json_add_object(row, "group"), "members");
+    for (guint i = 0; i < names->len; i++)
+        json_add_text(list, NULL, names->pdata[i]);
+}
+
+static bool list_groups(const Manifest *manifest, const char *section_name, Json *rows, GError **error)
+{
+    g_autoptr(GPtrArray) files = shipped_names("catalog");
+    for (guint i = 0; i < files->len; i++) {
+        g_autofree char *path = shipped_path("catalog", files->pdata[i], error);
+        const Node *root = path ? yaml_file_read(manifest->pool, path, path, error) : NULL;
+        if (!root)
+            return false;
+        const Node *section = node_get(root, section_name);
+        for (guint j = 0; section && j < node_length(section); j++) {
+            const char *name = node_key(section, j)->text;
+            const GPtrArray *members = catalog_find_group(manifest->catalog, section_name, name);
+            if (members)
+                add_group(members, name, files->pdata[i], rows);
+        }
+    }
+    return true;
+}
+
 static bool list_entries(const Registry *registry, const char *section_name, Json *rows, GError **error)
 {
     g_autoptr(Manifest) manifest = manifest_of_shipped_catalogs(registry, error);
@@ -83,7 +117,7 @@ static bool list_entries(const Registry *registry, const char *section_name, Jso
         json_add_text(row, "description", description ? description->text : NULL);
         json_add(row, "fields", fields);
     }
-    return manifest != NULL;
+    return manifest && list_groups(manifest, section_name, rows, error);
 }
 
 static GPtrArray *all_listings(const Registry *registry)

@@ -1,5 +1,6 @@
 """The shipped shapes and XL tiers, and what their recipes use: binaries, modes, ignore rules, groups and switches."""
 
+import json
 import random
 import shutil
 
@@ -188,3 +189,8 @@ def test_a_group_expands_only_in_an_axis_that_chooses_tiers(project: Project) ->
 def test_a_bad_group_is_refused(project: Project, old: str, new: str, message: str) -> None:
     project.manifest(GROUPS.replace(old, new))
     assert message in project.engine("check", "m.yaml", "--set", "tiers=pair", code=2).stderr
+
+
+def test_a_group_is_listed_with_its_members(project: Project) -> None:
+    tiers = {tier["name"]: tier for tier in json.loads(project.engine("list", "tiers", "--json").stdout)["tiers"]}
+    assert tiers["shapes"]["group"]["members"] == [name for name in tiers if name.startswith("shape:")]
