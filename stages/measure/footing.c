@@ -2,6 +2,7 @@
 
 #include "engine/plan/words.h"
 #include "stages/measure/contrast.h"
+#include "stages/measure/lineage.h"
 #include "stages/measure/time_command.h"
 #include "stages/stages.h"
 
@@ -64,13 +65,11 @@ static void add_makers(Json *footing, const Json *record, const Json *step)
     Json *makers = json_add_object(footing, "makers");
     json_each (origin, json_get(step, "from")) {
         g_autofree char *name = g_strdup_printf("input '%s'", origin->string);
-        const char *dot = strrchr(origin->valuestring, '.');
-        if (!dot || !json_has(json_get(footing, "reference"), name))
+        if (!json_has(json_get(footing, "reference"), name))
             continue;
-        g_autofree char *id = g_strndup(origin->valuestring, (size_t)(dot - origin->valuestring));
-        const Json *maker = json_find(json_get(record, "steps"), "id", id);
+        const Json *maker = lineage_maker(record, origin->valuestring);
         if (json_bool(maker, "deterministic") && json_first(json_get(json_get(maker, "identity"), "inputs")))
-            json_add_format(makers, name, "%s%s", json_text(maker, "key"), dot);
+            json_add_format(makers, name, "%s%s", json_text(maker, "key"), strrchr(origin->valuestring, '.'));
     }
 }
 

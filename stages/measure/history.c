@@ -2,6 +2,7 @@
 
 #include "stages/measure/change_point.h"
 #include "stages/measure/footing.h"
+#include "stages/measure/lineage.h"
 #include "stages/measure/wording.h"
 
 typedef struct {
@@ -22,6 +23,7 @@ struct History {
 /* One time step of one campaign. */
 typedef struct {
     const Json *record, *step, *summary;
+    Json *commits;
     Json *footings; /* by baseline, as they are needed */
 } Night;
 
@@ -103,6 +105,8 @@ static void add_point(History *history, const Night *night, const Json *item)
     json_add_text(point, "campaign", json_text(night->record, "id"));
     json_add_text(point, "started", json_text(night->record, "started"));
     json_add_text(point, "status", json_text(night->record, "status"));
+    if (night->commits->child)
+        json_add_copy(point, "commits", night->commits);
     json_add_int(point, "segment", series->segment);
     if (reason)
         json_add_text(point, "starts_segment", reason);
@@ -124,9 +128,10 @@ void history_add(History *history, const Json *record, const Json *summaries, bo
         if (!summary || !text_is(summary->string, json_text(step, "id")))
             continue;
         g_autoptr(Json) footings = cJSON_CreateObject();
+        g_autoptr(Json) commits = lineage_commits(record, step);
         const Json *comparisons = json_get(summary, "comparisons");
         json_each (item, json_first(comparisons) ? comparisons : json_get(summary, "cells"))
-            add_point(history, &(Night){ record, step, summary, footings }, item);
+            add_point(history, &(Night){ record, step, summary, commits, footings }, item);
         summary = summary->next;
     }
 }

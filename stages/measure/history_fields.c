@@ -5,10 +5,18 @@
 
 static const Field number = { "number", FIELD_NUMBER };
 
+static const Field commit_fields[] = {
+    { "revision", FIELD_TEXT, "What the manifest asked for.", .required = true },
+    { "commit", FIELD_TEXT, "The id that it resolved to.", .required = true },
+    { 0 },
+};
+
 static const Field point_fields[] = {
     { "campaign", FIELD_TEXT, "The campaign's id.", .required = true },
     { "started", FIELD_TEXT, "RFC 3339, in UTC.", .required = true },
     { "status", FIELD_TEXT, "How the campaign ended.", .required = true },
+    { "commits", FIELD_LIST, "Those that the step's inputs were made from, if any.",
+      .element = &(const Field){ "commit", FIELD_OBJECT, .fields = commit_fields } },
     { "segment", FIELD_INT, "From 0. Points of one segment have the same host, fixture and reference.",
       .required = true },
     { "starts_segment", FIELD_TEXT, "Why a new one starts here." },

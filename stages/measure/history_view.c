@@ -145,13 +145,38 @@ static void add_chart(View *view, const Trend *trend)
     }
 }
 
+/* Leaves out those that `other`, a point or NULL, has too. */
+static char *describe_commits(const Json *point, const Json *other)
+{
+    GString *text = g_string_new(NULL);
+    json_each (commit, json_get(point, "commits")) {
+        const char *revision = json_text(commit, "revision"), *id = json_text(commit, "commit");
+        if (cJSON_Compare(commit, json_find(json_get(other, "commits"), "revision", revision), true))
+            continue;
+        g_string_append(text, text->len ? ", " : "");
+        if (!g_str_has_prefix(id, revision))
+            g_string_append_printf(text, "%s ", revision);
+        g_string_append_printf(text, "%.12s", id);
+    }
+    return g_string_free(text, false);
+}
+
+static void add_suspect(View *view, const Trend *trend, const Json *suspect, const char *name)
+{
+    const Json *before = json_find(trend->points, "campaign", json_text(suspect, "before"));
+    const Json *first = json_find(trend->points, "campaign", json_text(suspect, "campaign"));
+    g_autofree char *from = describe_commits(before, first), *to = describe_commits(first, before);
+    g_autofree char *commits = *from && *to ? g_strdup_printf(", when %s became %s", from, to) : NULL;
+    view_item(view, "Suspect (no claim): %s, for the %s, from %s on%s. See: engine compare %s/%s %s/%s",
+              format_shift(suspect).text, json_bool(suspect, "worse") ? "worse" : "better",
+              report_moment(json_text(suspect, "started")).text, commits ? commits : "", name,
+              json_text(suspect, "before"), name, json_text(suspect, "campaign"));
+}
+
 static void add_events(View *view, const Trend *trend, const char *name)
 {
     json_each (suspect, trend->suspects)
-        view_item(view, "Suspect (no claim): %s, for the %s, from %s on. See: engine compare %s/%s %s/%s",
-                  format_shift(suspect).text, json_bool(suspect, "worse") ? "worse" : "better",
-                  report_moment(json_text(suspect, "started")).text, name, json_text(suspect, "before"), name,
-                  json_text(suspect, "campaign"));
+        add_suspect(view, trend, suspect, name);
     const char *last_reason = NULL;
     json_each (point, trend->points) {
         if (!json_has(point, "starts_segment"))
@@ -173,6 +198,9 @@ static void add_newest(View *view, const Trend *trend)
     table_text_column(table, "status");
     table_text_column(table, trend->is_ratio ? "ratio" : "median");
     table_text_column(table, "verdict");
+    bool has_commits = json_has(trend->newest, "commits");
+    if (has_commits)
+        table_text_column(table, "commits");
     for (const Json *point = cJSON_GetArrayItem(trend->points, (int)MAX(0, trend->count - NEWEST_ROWS)); point;
          point = point->next) {
         bool is_claim = json_bool(point, "claim_eligible");
@@ -183,6 +211,9 @@ static void add_newest(View *view, const Trend *trend)
         table_cell(table, json_text(point, "status"));
         table_cell(table, estimate);
         table_toned_cell(table, verdict || is_claim ? verdict : "no claim", verdict_tone(item, is_claim));
+        g_autofree char *commits = describe_commits(point, NULL);
+        if (has_commits)
+            table_cell(table, commits);
     }
 }
 

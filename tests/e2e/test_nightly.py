@@ -280,3 +280,13 @@ def test_a_night_is_reproduced_without_its_repository_or_earlier_nights(project:
         shutil.rmtree(project.folder / folder)
     project.engine("audit", "night.tar.zst")
     project.engine("reproduce", "night.tar.zst")
+
+
+def test_history_names_the_commits_of_each_night(project: Project, history: History) -> None:
+    old, new = history.add(FAST, FAST)
+    night(project)
+    trend = json.loads(project.engine("history", "m", "--json").stdout)
+    validate("history", trend)
+    commits = {one["revision"]: one["commit"] for one in trend["series"][0]["points"][0]["commits"]}
+    assert commits == {"engine:last-passed": old, "HEAD": new}
+    assert f"HEAD {new[:12]}" in project.engine("history", "m", "--format=md").stdout
