@@ -1,23 +1,9 @@
 #include "stages/measure/gate.h"
 
-#include "engine/campaign/view.h"
 #include "engine/signing/keys.h"
 #include "engine/step.h"
 #include "stages/measure/policy.h"
 #include "stages/stages.h"
-
-enum {
-    MAX_REFUSALS_SHOWN = 30,
-};
-
-static const Field require_fields[] = {
-    { "evidence_class", FIELD_LIST, "The classes to accept; a quiet host also meets " CLASS_SHARED ".",
-      .element = &(const Field){ "evidence class", FIELD_CHOICE, .choices = evidence_classes } },
-    { "max_regression", FIELD_PERCENT, "Each comparison's whole interval must be at most this much worse." },
-    { "trust", FIELD_LIST, "Files of public keys; each calibration must have been signed by one of them.",
-      .element = &(const Field){ "key file", FIELD_SOURCE } },
-    { 0 },
-};
 
 static const Field gate_fields[] = {
     { "require", FIELD_OBJECT, "What must hold beyond sound rows and passed oracles.", .fields = require_fields },
@@ -27,42 +13,6 @@ static const Field gate_fields[] = {
 static const Port gate_outputs[] = {
     { "verdict", "Whether it passed, each refusal, and each step's evidence class.", "verdict.json", .kept = true },
     { 0 },
-};
-
-static const Field refusal_fields[] = {
-    { "step", FIELD_TEXT, "The step's id; null if it is about none.", .required = true, .nullable = true },
-    { "cause", FIELD_CHOICE, "Whether it is shown to be too much worse, lacks evidence, or is wrong in another way.",
-      .choices = (const char *const[]){ CAUSE_REGRESSED, CAUSE_UNRESOLVED, CAUSE_UNSOUND, NULL } },
-    { "reason", FIELD_TEXT, "Why.", .required = true },
-    { 0 },
-};
-
-static const Field judged_fields[] = {
-    { "id", FIELD_TEXT, "The step and its axes.", .required = true },
-    { "recomputed", FIELD_BOOL, "Whether its results were derived anew, and agreed.", .required = true },
-    { "evidence_class", FIELD_CHOICE, "As derived here, for a time step.", .choices = evidence_classes },
-    { "claim_eligible", FIELD_BOOL, "As derived here." },
-    { "reasons", FIELD_LIST, "Why it is not claim_eligible.", .element = &(const Field){ "reason", FIELD_TEXT } },
-    { 0 },
-};
-
-static const Field verdict_fields[] = {
-    { "version", FIELD_INT, "The version of this format.", .required = true },
-    { "passed", FIELD_BOOL, "Whether there is no refusal.", .required = true },
-    { "require", FIELD_OBJECT, "What the manifest required, with the id of each trusted key in place of its file.",
-      .required = true, .fields = require_fields },
-    { "refusals", FIELD_LIST, "Each reason not to publish.", .required = true,
-      .element = &(const Field){ "refusal", FIELD_OBJECT, .fields = refusal_fields } },
-    { "steps", FIELD_LIST, "What was judged.", .required = true,
-      .element = &(const Field){ "step", FIELD_OBJECT, .fields = judged_fields } },
-    { 0 },
-};
-
-const Document verdict_document = {
-    .name = "verdict",
-    .help = "verdict.json, the decision of a publish-gate step.",
-    .version = 1,
-    .value = &(const Field){ "verdict", FIELD_OBJECT, .fields = verdict_fields },
 };
 
 typedef struct {
@@ -223,12 +173,6 @@ Json *gate_judge(const GArray *judged, const Json *require, const char *runner)
     return verdict;
 }
 
-static char *describe_refusal(const Json *refusal)
-{
-    const char *id = json_text(refusal, "step");
-    return g_strconcat(id ? id : "", id ? ": " : "", json_text(refusal, "reason"), NULL);
-}
-
 /* Puts the ids of the keys in place of their files. */
 static bool read_trust(const Step *step, Json *require, GError **error)
 {
@@ -264,7 +208,7 @@ static bool run_gate(Step *step, GError **error)
     g_autoptr(Json) verdict = gate_judge(step_judged(step), require, runner);
     const Json *refusals = json_get(verdict, "refusals");
     if (refusals->child) {
-        g_autofree char *first = describe_refusal(refusals->child);
+        g_autofree char *first = verdict_describe_refusal(refusals->child);
         g_autofree char *reason =
             refusals->child->next ? g_strdup_printf("%s (and %d more)", first, json_length(refusals) - 1) : NULL;
         step_refuse(step, reason ? reason : first);
@@ -281,42 +225,6 @@ static bool check_gate(const Json *fields, const GPtrArray *switches, GError **e
     return true;
 }
 
-static void present_verdict(View *view, const Json *verdict)
-{
-    int recomputed = 0, timed = 0, eligible = 0, shown = 0;
-    json_each (step, json_get(verdict, "steps")) {
-        recomputed += json_bool(step, "recomputed");
-        timed += json_has(step, "claim_eligible");
-        eligible += json_bool(step, "claim_eligible");
-    }
-    if (json_bool(verdict, "passed")) {
-        const char *label = eligible == timed ? ""
-                            : eligible == 0   ? " The figures are labelled as no claim."
-                                              : " Some figures are labelled as no claim.";
-        view_paragraph(view, "Passed: %s recomputed from raw rows, and no oracle failed.%s",
-                       format_plural(recomputed, "step").text, label);
-        return;
-    }
-    view_paragraph(view, "Refused:");
-    json_each (refusal, json_get(verdict, "refusals")) {
-        g_autofree char *text = describe_refusal(refusal);
-        if (++shown <= MAX_REFUSALS_SHOWN + 1)
-            view_item(view, "%s", shown <= MAX_REFUSALS_SHOWN ? text : "more are in the verdict");
-    }
-}
-
-static bool present(const Finished *instances, size_t count, View *view, GError **error)
-{
-    for (size_t i = 0; i < count; i++) {
-        g_autoptr(Json) verdict = document_read(&verdict_document, json_text(instances[i].files, "verdict"), error);
-        if (!verdict)
-            return false;
-        view_heading(view, "%s", instances[i].id);
-        present_verdict(view, verdict);
-    }
-    return true;
-}
-
 const Kind kind_publish_gate = {
     .stage = &stage_publish_gate,
     .help = "Recomputes steps from their raw rows, and refuses what does not hold.",
@@ -328,5 +236,5 @@ const Kind kind_publish_gate = {
     .run = run_gate,
     .check = check_gate,
     .resolve = resolve_runner,
-    .present = present,
+    .present = verdict_present,
 };

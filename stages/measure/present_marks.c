@@ -66,7 +66,7 @@ static void set_estimate(Entry *entry, const Json *item)
     entry->mde = json_number(item, "mde");
 }
 
-Entry ratio_entry(const char *step, const Json *summary, const Json *comparison)
+static Entry ratio_entry(const char *step, const Json *summary, const Json *comparison)
 {
     Entry entry = entry_of(ENTRY_RATIO, step, summary, comparison);
     set_estimate(&entry, comparison);

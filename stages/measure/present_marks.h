@@ -11,6 +11,5 @@ Mark distribution_mark(const Json *cell, double unit_ns);
 /* Whether the cells' distributions can be told apart on one axis of time. */
 bool distributions_share_axis(const Json *cells);
 
-Entry ratio_entry(const char *step, const Json *summary, const Json *comparison);
 /* Each figure and comparison, the host, and why they are no claim. */
 void summary_add_entries(View *view, const char *step, const Json *summary);

@@ -60,6 +60,8 @@ def test_whole_outputs(project: Project) -> None:
     failed = {case.get("name"): case.find("failure") is not None for case in junit.iter("testcase")}
     assert (failed["cut"], failed["same"]) == (True, False)
     assert len(project.document("gate.verdict", "verdict")["refusals"]) == 4
+    refused = project.engine("report", "m", "--format=md").stdout.partition("Refused:")[2]
+    assert refused.count("- check: ") == 1 and "and 3 more" in refused
     project.run("--only=check", code=1)
 
 
