@@ -33,6 +33,21 @@ static void add_named(Json *list, const char *name, const Json *facts)
     add_facts(item, facts);
 }
 
+bool bench_check(const Json *fields, GError **error)
+{
+    if (json_has(fields, "runs") && (json_has(fields, "min_runs") || json_has(fields, "max_runs")))
+        return fail(error, "'runs' is a fixed number, and goes with neither 'min_runs' nor 'max_runs'");
+    return !(json_number(fields, "min_runs") > json_number(fields, "max_runs")) ||
+           fail(error, "'min_runs' is more than 'max_runs'");
+}
+
+/* 0 if the verdicts decide. Bounds that leave no room for stopping early need not pay for it with wider intervals. */
+static int64_t fixed_rounds(const Json *fields)
+{
+    int64_t most = json_int(fields, "max_runs");
+    return most > 0 && most <= MAX(json_int(fields, "min_runs"), STATS_FIRST_LOOK) ? most : json_int(fields, "runs");
+}
+
 static void add_design(Json *header, const Step *step, const Bench *bench)
 {
     const Json *fields = step_fields(step), *policy = json_get(step_rehearsal_fields(step), "policy");
@@ -41,7 +56,8 @@ static void add_design(Json *header, const Step *step, const Bench *bench)
         for (size_t subject = 0; subject < bench->subject_count; subject++)
             pairs += !skip_reason(bench, cell, subject);
     json_add_int(header, "seed", json_has(fields, "seed") ? json_int(fields, "seed") : g_random_int());
-    json_add_number(header, "runs", policy ? (double)calibration_rounds(policy, pairs) : json_number(fields, "runs"));
+    int64_t runs = policy ? calibration_rounds(policy, pairs) : fixed_rounds(fields);
+    json_add_number(header, "runs", runs > 0 ? (double)runs : NAN);
     json_add_int(header, "warmup", json_int(fields, "warmup"));
     Json *metrics = json_add_array(header, "metrics");
     for (size_t i = 0; i < STANDARD_METRICS; i++)
@@ -113,13 +129,13 @@ static bool measure(Step *step, const Bench *bench, GError **error)
     if (!recorder || !recorder_add(recorder, header_new(step, bench), error) || !record_skips(bench, recorder, error))
         return false;
     const Measurement *measurement = recorder_measurement(recorder);
-    g_autofree char *warning = summary_warn_of_rounds(measurement);
+    /* A calibration has the comparisons of its step, so it can tell of that step's rounds before it takes its time. */
+    g_autofree char *warning = summary_warn_of_rounds(measurement, fixed_rounds(step_fields(step)));
     if (warning && measurement_comparisons(measurement) > 0)
         step_note(step, "%s", warning);
     /* Without a calibration nothing would judge the probes. */
     bool probes = step_rehearsal_fields(step) || step_input(step, CALIBRATION_ROWS);
-    return (!probes || recorder_probe(recorder, "start", error)) &&
-           rounds_run(step, bench, recorder, json_int(step_fields(step), "budget"), error) &&
+    return (!probes || recorder_probe(recorder, "start", error)) && rounds_run(step, bench, recorder, error) &&
            (!probes || recorder_probe(recorder, "end", error)) && recorder_finish(recorder, error);
 }
 
@@ -162,6 +178,8 @@ static bool write_summary(Step *step, GError **error)
 bool bench_run(Step *step, const Bench *bench, GError **error)
 {
     const Json *calibrating = step_rehearsal_fields(step);
+    if (!bench_check(step_fields(step), error))
+        return false;
     if (json_has(calibrating, "record"))
         return calibrate_take_earlier(step, error);
     return measure(step, bench, error) && (calibrating ? calibrate_write_record : write_summary)(step, error);

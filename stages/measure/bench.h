@@ -14,6 +14,9 @@
 #define BENCH_FIELDS \
     { "runs", FIELD_INT, "A fixed number of rounds; without it a cell stops at its verdicts or its budget.", \
       .min = 1, .max = 1000000 }, \
+    { "min_runs", FIELD_INT, "Instead of runs: the fewest rounds, whatever the verdicts and the budget.", \
+      .min = 1, .max = 1000000 }, \
+    { "max_runs", FIELD_INT, "Instead of runs: the most rounds.", .min = 1, .max = 1000000 }, \
     { "budget", FIELD_DURATION, "How long a cell may take, unless a verdict needs more rounds.", .fallback = "10s" }, \
     { "warmup", FIELD_INT, "Rounds before the first that counts.", .fallback = "1", .max = 1000000 }, \
     { "seed", FIELD_INT, "Decides the order within each round; by default a new one each time." }, \
@@ -22,6 +25,9 @@
     { "run_timeout", FIELD_DURATION, "A run that takes longer is killed, and fails its cell.", .fallback = "1h", \
       .min = 1 }
 /* clang-format on */
+
+/* Refuses those of them that do not go together. bench_run calls it; a Kind's `check` may, to tell it sooner. */
+bool bench_check(const Json *fields, GError **error);
 
 /* Its Kind takes these as its outputs, recheck and present. */
 extern const Port bench_outputs[];

@@ -23,7 +23,8 @@ typedef struct {
     const Measurement *measurement;
     GPtrArray *slots; /* those whose arms were opened */
     GStringChunk *texts;
-    int64_t runs, warmup, budget_ns, least_rounds, counted_rounds;
+    int64_t runs, min_runs, max_runs; /* each 0 if not given */
+    int64_t warmup, budget_ns, least_rounds, counted_rounds;
     double level;
     int64_t next_progress_ns;
 } Rounds;
@@ -163,6 +164,10 @@ static bool is_finished(const Rounds *rounds, size_t cell, int64_t done, int64_t
         anyone_left |= entrant_is_sound(measurement_entrant(rounds->measurement, cell, subject));
     if (!anyone_left || rounds->runs > 0)
         return !anyone_left || done >= rounds->runs;
+    if (rounds->max_runs > 0 && done >= rounds->max_runs)
+        return true;
+    if (done < rounds->min_runs)
+        return false;
     if (rounds->bench->lone_rounds > 0 && done >= rounds->bench->lone_rounds && !compares(rounds, cell))
         return true;
     if (done < rounds->least_rounds)
@@ -204,7 +209,7 @@ static int64_t rounds_to_count(const Measurement *measurement)
     return text_is(json_text(measurement->header, "purpose"), "calibrate") ? 0 : COUNTED_ROUNDS;
 }
 
-bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, int64_t budget_ns, GError **error)
+bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, GError **error)
 {
     const Measurement *measurement = recorder_measurement(recorder);
     g_auto(Rounds) rounds = {
@@ -216,7 +221,9 @@ bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, int64_t budg
         .texts = g_string_chunk_new(256),
         .runs = json_int(measurement->header, "runs"),
         .warmup = json_int(measurement->header, "warmup"),
-        .budget_ns = budget_ns,
+        .min_runs = json_int(step_fields(step), "min_runs"),
+        .max_runs = json_int(step_fields(step), "max_runs"),
+        .budget_ns = json_int(step_fields(step), "budget"),
         .counted_rounds = rounds_to_count(measurement),
         .level = measurement_level(measurement),
     };

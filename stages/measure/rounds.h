@@ -4,5 +4,5 @@
 #include "stages/measure/bench.h"
 #include "stages/measure/recorder.h"
 
-/* The recorder has the header and the skips already. `budget_ns` applies where the header fixes no rounds. */
-bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, int64_t budget_ns, GError **error);
+/* The recorder has the header and the skips already. The step's budget and bounds apply if it fixes no rounds. */
+bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, GError **error);

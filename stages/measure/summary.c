@@ -152,9 +152,8 @@ static void add_comparison(Json *comparisons, const Measurement *run, size_t cel
         json_add_text(entry, "reason", result.obstacle);
 }
 
-char *summary_warn_of_rounds(const Measurement *run)
+char *summary_warn_of_rounds(const Measurement *run, int64_t runs)
 {
-    int64_t runs = json_int(run->header, "runs");
     int64_t needed = (int64_t)stats_least_count(measurement_level(run));
     if (runs == 0 || runs >= needed)
         return NULL;
@@ -175,7 +174,7 @@ Json *summary_derive(const Measurement *run, Backing backing)
     json_add_copy(summary, "axes", json_get(run->header, "axes"));
     evidence_derive(run, backing, summary);
     Json *notes = json_add_array(summary, "notes");
-    g_autofree char *warning = summary_warn_of_rounds(run);
+    g_autofree char *warning = summary_warn_of_rounds(run, json_int(run->header, "runs"));
     if (warning)
         json_add_text(notes, NULL, warning);
     json_add_digest(summary, "rows_sha256", &run->digest);

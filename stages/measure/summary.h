@@ -9,5 +9,5 @@
 extern const Document summary_document;
 
 Json *summary_derive(const Measurement *run, Backing backing);
-/* What so few rounds cannot show, as a sentence; NULL if they are enough. */
-char *summary_warn_of_rounds(const Measurement *run);
+/* What `runs` fixed rounds cannot show of its comparisons, as a sentence; NULL if they are enough, or 0. */
+char *summary_warn_of_rounds(const Measurement *run, int64_t runs);

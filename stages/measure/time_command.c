@@ -100,7 +100,7 @@ static bool check_subjects(const Json *fields, GError **error)
 static bool check_fields(const Json *fields, const GPtrArray *switches, GError **error)
 {
     cpu_set_t cpus;
-    if (!check_subjects(fields, error) ||
+    if (!check_subjects(fields, error) || !bench_check(fields, error) ||
         (json_has(fields, "cpus") && !cpus_parse(json_text(fields, "cpus"), &cpus, error)))
         return false;
     if (!json_first(json_get(fields, "exit_codes")))

@@ -10,6 +10,8 @@ static const struct {
 } settings[] = {
     { "warmup", 'w', "warmup", "N", "Rounds before the first that counts (1)" },
     { "runs", 'r', "runs", "N", "A fixed number of rounds" },
+    { "min-runs", 'm', "min_runs", "N", "Without --runs: the fewest rounds" },
+    { "max-runs", 'M', "max_runs", "N", "Without --runs: the most rounds" },
     { "budget", 0, "budget", "TIME", "Without --runs: stop at a verdict or after this long (10s)" },
     { "timeout", 0, "run_timeout", "TIME", "A run that takes longer fails (1h)" },
     { "seed", 0, "seed", "N", "Decides the order within each round" },
@@ -25,12 +27,24 @@ static const struct {
     { "cleanup", 'c', "cleanup", "CMD", "Runs after a command's last run" },
 };
 
+/* Those of hyperfine that have no meaning here. */
+static const struct {
+    const char *option;
+    char letter;
+    const char *instead;
+} replaced[] = {
+    { "time-unit", 'u', "figures get the unit that fits them, and --export-json and --export-csv give seconds" },
+    { "export-asciidoc", 0, "use --export-markdown or --export-csv" },
+    { "export-orgmode", 0, "use --export-markdown or --export-csv" },
+};
+
 typedef struct {
+    char *replaced[G_N_ELEMENTS(replaced)];
     char *settings[G_N_ELEMENTS(settings)];
     GStrv hooks[G_N_ELEMENTS(hooks)];
     GStrv names, counters, judged, metrics, cached_files;
     GStrv unused; /* only there for --help: take_parameters reads those options */
-    char *stride;
+    char *stride, *style;
     gboolean no_shell, ignore_failure, show_output, estimates;
     Json *sweep;
     GPtrArray *scans; /* three words each */
@@ -40,6 +54,8 @@ static void options_clear(Options *options)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         g_free(options->settings[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(replaced); i++)
+        g_free(options->replaced[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
         g_strfreev(options->hooks[i]);
     GStrv lists[] = { options->names,   options->counters,     options->judged,
@@ -47,6 +63,7 @@ static void options_clear(Options *options)
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_strfreev(lists[i]);
     g_free(options->stride);
+    g_free(options->style);
     cJSON_Delete(options->sweep);
     g_ptr_array_unref(options->scans);
 }
@@ -86,6 +103,18 @@ static bool take_parameters(Options *options, Cli *cli, GError **error)
     return true;
 }
 
+static bool refuse_replaced(const Options *options, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(replaced); i++)
+        if (options->replaced[i])
+            return fail_usage(error, "there is no --%s: %s", replaced[i].option, replaced[i].instead);
+    /* Output never has colour, and is live only on a terminal. */
+    bool is_plain = text_is(options->style, "basic") && !isatty(STDERR_FILENO);
+    return !options->style || is_plain || text_is(options->style, "auto") || text_is(options->style, "nocolor") ||
+           fail_usage(error, "there is no --style %s: output has no colour, and TERM=dumb stops the live progress",
+                      options->style);
+}
+
 static bool parse(Options *options, TimeRequest *request, Cli *cli, GError **error)
 {
     const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY, none = G_OPTION_ARG_NONE;
@@ -94,6 +123,7 @@ static bool parse(Options *options, TimeRequest *request, Cli *cli, GError **err
         { "parameter-list", 'L', 0, many, &options->unused, "Time the commands with each value for {VAR}", "VAR A,B" },
         { "parameter-scan", 'P', 0, many, &options->unused, "The same over a range", "VAR FIRST LAST" },
         { "parameter-step-size", 'D', 0, one, &options->stride, "The distance between those values (1)", "N" },
+        { "style", 0, G_OPTION_FLAG_HIDDEN, one, &options->style },
         { "no-shell", 'N', 0, none, &options->no_shell, "The same as --shell never" },
         { "ignore-failure", 'i', 0, none, &options->ignore_failure, "Accept every exit code, but no signal" },
         { "show-output", 0, 0, none, &options->show_output, "Print what the runs wrote, afterwards" },
@@ -117,12 +147,17 @@ static bool parse(Options *options, TimeRequest *request, Cli *cli, GError **err
                                hooks[i].help,   hooks[i].argument };
         g_array_append_val(all, entry);
     }
+    for (size_t i = 0; i < G_N_ELEMENTS(replaced); i++) {
+        GOptionEntry entry = { replaced[i].option, replaced[i].letter, G_OPTION_FLAG_HIDDEN, one,
+                               &options->replaced[i] };
+        g_array_append_val(all, entry);
+    }
     g_array_append_vals(all, others, G_N_ELEMENTS(others));
     for (char **argument = cli->arguments; *argument; argument++)
         if (!g_utf8_validate(*argument, -1, NULL))
             return fail_usage(error, "'%s' is not UTF-8; in a command, write such bytes as $'\\xff'", *argument);
     if (!take_parameters(options, cli, error) ||
-        !cli_parse(cli, &g_array_index(all, GOptionEntry, 0), 1, INT_MAX, error))
+        !cli_parse(cli, &g_array_index(all, GOptionEntry, 0), 1, INT_MAX, error) || !refuse_replaced(options, error))
         return false;
     if (options->unused)
         return fail_usage(error, "write --parameter-list VAR A,B and --parameter-scan VAR FIRST LAST with spaces");

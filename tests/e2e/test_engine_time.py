@@ -171,3 +171,15 @@ def test_ctrl_c_ends_the_command_and_removes_the_temporary_folder(project: Proje
         engine.communicate(timeout=60)
     assert engine.returncode == -signal.SIGINT
     assert not Path("/proc", logged(project)[0]).exists() and os.listdir(temporary) == []
+
+
+@pytest.mark.parametrize("bounds, runs", [("-M3", 3), ("-m20 --budget=1ns", 20), ("-m17 -M18 --budget=1h", 18)])
+def test_bounds_on_the_rounds(project: Project, bounds: str, runs: int) -> None:
+    assert summary_of(project, "--style=basic", *bounds.split(), "true")["cells"][0]["runs"] == runs
+
+
+@pytest.mark.parametrize("options, words", [
+    ("-m5 -M4", "more than"), ("-r5 -M9", "goes with neither"), ("-u second", "give seconds"),
+    ("--style=color", "no colour"), ("--export-orgmode=x", "--export-markdown")])
+def test_what_cannot_keep_its_meaning_is_explained(project: Project, options: str, words: str) -> None:
+    assert words in project.engine("time", *options.split(), "true", code=2).stderr

@@ -347,3 +347,14 @@ def test_resume_keeps_only_the_measurements_of_an_unfinished_campaign(project: P
         engine.communicate(timeout=60)
     assert ran(project.run("--resume")) == ["after"]
     assert ran(project.run("--resume")) == ["after", "t"]
+
+
+def test_too_few_runs_are_pointed_out_before_the_calibration(project: Project) -> None:
+    project.manifest("""
+        include: [builtin:policies]
+        steps:
+          t: {stage: time, runs: 2, subjects: {a: 'true', b: 'true'}}
+          c: {stage: calibrate, of: t, policy: shared-host}
+    """)
+    told = project.engine("run", "m.yaml").stderr
+    assert told.index("With 2 runs no verdict is possible") < told.index("ran ")
