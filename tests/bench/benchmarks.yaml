@@ -25,7 +25,7 @@ vars:
     - list campaigns
     - bisect costs.yaml --var after --good first --bad HEAD --work new
     - time --runs $rounds -- true
-    - size repo/repo.git
+    - size repo
     - replay set/trace.cbt.zst
     - cc -O1 -o new threads.c
     - explore --strategy random --limit $schedules -- ./threads

@@ -82,8 +82,8 @@ def write_campaigns(scale: int) -> None:
 def write_repositories(scale: int) -> None:
     write_kind("generate/git-repo", tier={"files": FILES * scale, "depth": 4, "commits": 100 * scale})
     keep_output("generate/git-repo", "repo")
-    write_kind("ingest/git-revision", repository="./repo/repo.git", revision="HEAD")
-    write_kind("ingest/git-repo", repository="./repo/repo.git")
+    write_kind("ingest/git-revision", repository="./repo", revision="HEAD")
+    write_kind("ingest/git-repo", repository="./repo")
     write_kind("ingest/git-size", inputs={"repo": "./repo"})
     write_kind("ingest/vcs", inputs={"repo": "./repo"}, subjects=["git", "hg"])
     write_kind("time/vcs", inputs={"repo": "./repo"}, subjects=["git"], operations=["status.dirty", "log.full"], runs=3)
