@@ -15,7 +15,8 @@ def main() -> None:
         summary = json.loads(path.read_text())
         usual, tenfold = summary["cells"]
         figures = (f"{duration(cell['median_ns'])} | {cell['max_rss_bytes'] >> 20} MiB" for cell in (usual, tenfold))
-        print(f"| `{summary['axes']['job']}` | {' | '.join(figures)} | {tenfold['median_ns'] / usual['median_ns']:.1f}x |")
+        growth = tenfold["median_ns"] / usual["median_ns"]
+        print(f"| `{summary['axes']['job']}` | {' | '.join(figures)} | {growth:.1f}x |")
 
 
 if __name__ == "__main__":

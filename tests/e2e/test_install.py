@@ -76,7 +76,8 @@ def test_the_man_page_has_every_command_and_option(project: Project) -> None:
     page = gzip.decompress((BUILD / "share/man/man1/engine.1.gz").read_bytes()).decode().replace("\\-", "-")
     for command in json.loads(project.engine("list", "commands", "--json").stdout)["commands"]:
         assert f'.SS "engine {command["name"]}' in page
-        assert all(option in page for option in re.findall(r"--[a-z-]+", project.engine(command["name"], "--help").stdout))
+        options = re.findall(r"--[a-z-]+", project.engine(command["name"], "--help").stdout)
+        assert [option for option in options if option not in page] == []
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,8 @@ def test_the_man_page_has_every_command_and_option(project: Project) -> None:
 def test_bash_completes(project: Project, typed: str, offered: str) -> None:
     (project.folder / "results/nightly").mkdir(parents=True)
     script = """. "$0"; COMP_LINE="$1 $2"; COMP_POINT=${#COMP_LINE}; COMP_WORDS=("$1" ${2/:/ : })
-        COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _engine "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _engine "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo "${COMPREPLY[@]}"
     """
     command = ["bash", "-c", script, str(ROOT / "packaging/completion.bash"), str(ENGINE), typed]
     assert subprocess.run(command, cwd=project.folder, capture_output=True, text=True).stdout.split() == offered.split()
@@ -112,5 +114,6 @@ def test_the_debian_package_holds_all_and_names_what_it_needs(project: Project) 
     for name in ("include/engine/bench.h", "share/man/man1/engine.1.gz", "share/bash-completion/completions/engine"):
         assert (usr / name).is_file()
     for manifest in json.loads(project.engine("list", "manifests", "--json").stdout)["manifests"]:
-        checked = subprocess.run([usr / "bin/engine", "check", manifest["name"]], cwd="/", capture_output=True, text=True)
+        check = [usr / "bin/engine", "check", manifest["name"]]
+        checked = subprocess.run(check, cwd=project.folder, capture_output=True, text=True)
         assert checked.returncode == 0 or "--set" in manifest["description"], checked.stderr
