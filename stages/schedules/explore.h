@@ -22,7 +22,7 @@ extern const char *const explore_strategies[];
     { "distance", FIELD_INT, "The most detours from a pinned schedule.", .fallback = "2", .min = 1, .max = 64 }, \
     { "timeouts", FIELD_CHOICE, "When sleeps and timed waits end: at any step, or last of all.", .fallback = "any", \
       .choices = (const char *const[]){ "any", "last", NULL } }, \
-    { "spins", FIELD_INT, "Rounds after which a waiting loop lets others run.", .fallback = "32", .min = 2, .max = 2000 }, \
+    { "spins", FIELD_INT, "Rounds after which a waiting loop lets others run.", .fallback = "40", .min = 2, .max = 2000 }, \
     { "max_steps", FIELD_INT, "Steps after which a run is a livelock.", .fallback = "10000000", .min = 1, .max = 1 << 24 }, \
     { "stall", FIELD_DURATION, "Processor time without a step that is a livelock.", .fallback = "5s", .min = 1 }, \
     { "backend", FIELD_CHOICE, "Fibers where they serve, or always real threads.", .fallback = "auto", \

@@ -2,7 +2,10 @@
 
 #include "engine/base/files.h"
 #include "engine/base/parallel.h"
+#include "engine/cli/direct.h"
 #include "stages/schedules/explore_fields.h"
+#include "stages/schedules/kinds.h"
+#include "stages/schedules/search_report.h"
 
 enum {
     MAX_OPTIONS = 32,
@@ -135,6 +138,54 @@ static bool debug(const Exploration *exploration, const char *command, GError **
     return fail_prefix(error, "--under");
 }
 
+static Json *step_for(const Exploration *exploration, const Json *written)
+{
+    bool replays = exploration->schedule && !exploration->near;
+    const Kind *kind = replays ? &kind_replay_schedule : &kind_generate_schedules;
+    Json *step = cJSON_CreateObject();
+    json_add_text(step, "stage", kind->stage->name);
+    json_add_text(step, "kind", kind->name);
+    json_add_format(step, "threads", "%d", exploration->workers);
+    json_add_all(step, replays ? NULL : written);
+    const char *const *arguments = exploration->arguments;
+    if (arguments)
+        json_add(step, "arguments", cJSON_CreateStringArray(arguments, (int)g_strv_length((GStrv)arguments)));
+    Json *inputs = json_add_object(step, "inputs");
+    g_autofree char *program = g_canonicalize_filename(exploration->program, NULL);
+    json_add_text(inputs, "program", program);
+    g_autofree char *schedule = exploration->schedule ? g_canonicalize_filename(exploration->schedule, NULL) : NULL;
+    if (schedule)
+        json_add_text(inputs, replays ? "schedules" : "near", schedule);
+    return step;
+}
+
+/* Puts a failure's schedule where it would lie without a campaign. `from` is the step's folder of them, if it has one.
+ */
+static bool place_schedule(const Exploration *exploration, const char *from, Json *failure, GError **error)
+{
+    const char *name = json_text(failure, "schedule");
+    g_autofree char *source = from ? g_build_filename(from, name, NULL) : NULL;
+    g_autofree char *path = from ? g_build_filename(exploration->folder, name, NULL) : g_strdup(exploration->schedule);
+    g_autoptr(Json) schedule = from ? json_read_file(source, error) : NULL;
+    cJSON_ReplaceItemInObjectCaseSensitive(failure, "schedule", cJSON_CreateString(path));
+    return !from || (schedule && folder_make(exploration->folder, error) && json_write_file(path, schedule, error));
+}
+
+/* NULL without an error if the step failed, which has then been told. */
+static Json *explore_in_campaign(Cli *cli, const Exploration *exploration, const Json *written, GError **error)
+{
+    g_autoptr(Json) step = step_for(exploration, written);
+    g_auto(Direct) direct = { 0 };
+    if (!direct_run(&direct, cli, step, error) || !direct.finished.files)
+        return NULL;
+    g_autoptr(Json) report = search_report_read(&direct.finished, error);
+    g_autoptr(Json) result = cJSON_Duplicate(json_get(json_first(json_get(report, "searches")), "result"), true);
+    json_each (failure, json_get(result, "failures"))
+        if (!place_schedule(exploration, json_text(direct.finished.files, "schedules"), (Json *)failure, error))
+            return NULL;
+    return g_steal_pointer(&result);
+}
+
 /* A bare name means a file here before one on PATH. */
 static char *find_program(const char *name)
 {
@@ -167,11 +218,12 @@ static bool run_explore(Cli *cli, GError **error)
     };
     if (options.under)
         return debug(&exploration, options.under, error);
-    g_autoptr(Json) result = explore(&exploration, error);
+    g_autoptr(Json) result =
+        cli->results_given ? explore_in_campaign(cli, &exploration, written, error) : explore(&exploration, error);
     if (exploration.progress)
         fputs("\033[K", stderr);
     if (!result)
-        return false;
+        return !*error;
     if (cli->json)
         cli_print_json(result);
     else

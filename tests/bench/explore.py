@@ -30,8 +30,8 @@ def main() -> None:
         scratch = Scratch(folder)
         scratch.run(ENGINE, "cc", "-O2", "-o", "scenario", HERE / "explore_scenario.c")
         if len(sys.argv) > 1:
-            include = Path(sys.argv[1]).resolve()
-            scratch.run("c++", "-O2", "-w", "-U_FORTIFY_SOURCE", "-I", include, "-o", "relacy", HERE / "explore_relacy.cpp")
+            flags = ["-O2", "-w", "-U_FORTIFY_SOURCE", f"-I{Path(sys.argv[1]).resolve()}"]
+            scratch.run("c++", *flags, "-o", "relacy", HERE / "explore_relacy.cpp")
             contenders["Relacy, one core"] = (FAST, [*one, "./relacy", str(FAST)])
         seconds = medians(RUNS, *(functools.partial(scratch.seconds, *command) for _, command in contenders.values()))
     rates = {name: contenders[name][0] / spent for name, spent in zip(contenders, seconds)}

@@ -64,7 +64,8 @@ def lock_moves(state: State, index: int, operation: str, name: str) -> Iterator[
         return
     shared, tries = operation in "RQ", operation in "TQY"
     if holds == 0 or (shared and holds > 0):
-        yield [(name, not shared)], state.put(name, holds + 1 if shared else -1).advance(index, False if tries else None)
+        taken = state.put(name, holds + 1 if shared else -1)
+        yield [(name, not shared)], taken.advance(index, False if tries else None)
     elif tries:
         yield [(name, not shared)], state.advance(index, True)
 
@@ -92,7 +93,7 @@ def moves(state: State, index: int) -> Iterator[Move]:
     thread = state.threads[index]
     if not thread.script or thread.phase == "barrier":
         return
-    operation, digit = thread.script[:2]
+    operation, digit = thread.script[0], thread.script[1]
     name = ("sem" if operation in "PpV" else "plain" if operation in "gh" else "atomic") + digit
     value = state.get(name)
     if operation in "LTURQWYX":
@@ -145,8 +146,8 @@ def count(scripts: list[str], most_states: int) -> Counts | None:
         for index in range(0 if state.failed else len(scripts)):
             for touches, after in moves(state, index):
                 number = 1 + max((step for thread, step, _, _ in past if thread == index), default=0)
-                # Each access is placed by how many writes of its object came before it.
-                placed = {(index, number, touch, sum(old == (touch[0], True) for _, _, old, _ in past)) for touch in touches}
+                written = [name for _, _, (name, writes), _ in past if writes]
+                placed = {(index, number, touch, written.count(touch[0])) for touch in touches}
                 results.append(visit(after, past | placed))
         if results:
             return sum(total for total, _ in results), sum(failing for _, failing in results)
@@ -182,6 +183,7 @@ def random_program(seed: int, extra: str = "") -> list[str]:
     rng = random.Random(seed)
     menu = rng.choice(["LLT?w", "RQWY?w", "RWL", "CDSBL", "CCS?w", "PpVL", "rwzc?", "bLw?", "LTRWCSPVrw?"]) + extra
     while True:
-        scripts = ["".join(random_block(rng, menu, "") for _ in range(rng.randint(1, 2))) for _ in range(rng.randint(2, 4))]
+        lengths = [rng.randint(1, 2) for _ in range(rng.randint(2, 4))]
+        scripts = ["".join(random_block(rng, menu, "") for _ in range(length)) for length in lengths]
         if sum(map(len, scripts)) <= 30:
             return scripts

@@ -178,6 +178,15 @@ def test_a_failure_is_shrunk_and_named(project: Project, built: Path) -> None:
     assert near["strategy"] == "near" and 0 < near["failing"] < 200
 
 
+def test_results_keeps_a_campaign(project: Project, built: Path) -> None:
+    plain = explore(project, built / "cases", "bank")
+    shutil.rmtree(project.folder / ".engine")
+    for options in [], ["--schedule", plain["failures"][0]["schedule"]]:
+        command = ["explore", "--json", "--results=kept", *options, str(built / "cases"), "bank"]
+        assert json.loads(project.engine(*command, code=1).stdout)["failures"] == plain["failures"]
+    assert len(list(project.folder.glob("kept/explore/2*"))) == 2
+
+
 def test_a_bad_schedule_is_refused(project: Project, built: Path) -> None:
     path = project.folder / explore(project, built / "cases", "bank")["failures"][0]["schedule"]
     text = path.read_text()

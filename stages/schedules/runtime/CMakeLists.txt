@@ -7,8 +7,8 @@ target_compile_definitions(explore_runtime PRIVATE ENGINE_EXPLORE)
 # Without debug information, so that no trace shows its lines. Hooks are declared by libc or by nobody.
 target_compile_options(explore_runtime PRIVATE -O3 -g0 -fPIE -mcx16 -U_FORTIFY_SOURCE -UNDEBUG -Wno-missing-prototypes
                                                -Wno-format-nonliteral -fno-optimize-sibling-calls)
-# The string instructions that gcc prefers take longer to start than a whole step.
-target_compile_options(explore_runtime PRIVATE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+# This tuning avoids string instructions, which take longer to start than a whole step.
+target_compile_options(explore_runtime PRIVATE -mtune=znver2)
 set_source_files_properties(once.c PROPERTIES COMPILE_OPTIONS -fexceptions)
 file(GLOB hooks hooks_*.c)
 set_source_files_properties(${hooks} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

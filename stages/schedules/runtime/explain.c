@@ -37,6 +37,9 @@ static bool fails_alike(Shrinker *shrinker, Strategy strategy)
     runtime->report->stop.verdict = VERDICT_RUNNING;
     shrinker->effort -=
         runtime->run.length + runtime->run.access_count + (runtime->real_threads ? PROCESS_EFFORT : RUN_EFFORT);
+    /* A sanitizer takes long to write its report. */
+    if (runtime->sanitized && runtime->ending.verdict == VERDICT_CRASH)
+        shrinker->effort -= EFFORT / 16;
     if (!ran || runtime->ending.stalled)
         shrinker->effort -= EFFORT / 2;
     return ran && runtime->ending.signature == shrinker->best->ending.signature;

@@ -72,7 +72,7 @@ HOOK void *realloc(void *memory, size_t size)
 {
     if (!self && !heap_owns(memory))
         return __libc_realloc(memory, size);
-    void *moved = size || !memory ? malloc(size) : NULL;
+    void *moved = size || !memory ? memalign(1, size) : NULL;
     if (!memory || (!moved && size))
         return moved;
     size_t old_size = malloc_usable_size(memory);

@@ -74,10 +74,11 @@ Op *memory_op_begin(OpKind kind, const volatile void *address, size_t size, Call
     if (!runtime->tree.reduces)
         return op;
     uintptr_t offset = (uintptr_t)address % BLOCK_BYTES;
-    if (size > BLOCK_BYTES - offset)
+    bool is_wide = size > BLOCK_BYTES || offset + size > BLOCK_BYTES;
+    if (is_wide)
         need_grain(GRAIN_MEMORY);
     Grain grain = runtime->job->lessons.grain;
-    if (grain == GRAIN_ADDRESS)
+    if (grain == GRAIN_ADDRESS && !is_wide)
         check_overlap(op->object, size);
     else
         op->other = object_at(grain == GRAIN_BLOCK ? ((uintptr_t)address - offset) | BLOCK_TAG : MEMORY_ADDRESS);

@@ -10,13 +10,9 @@ enum {
 
 static unsigned random_member(ThreadSet set)
 {
-    uint8_t members[MAX_THREADS + 1];
-    unsigned count = 0;
-    for (unsigned id = 0; id < runtime->run.thread_count; id++, set >>= 1) {
-        members[count] = id;
-        count += set & 1;
-    }
-    return members[picker_draw(count)];
+    for (uint32_t skipped = picker_draw(set_size(set)); skipped; skipped--)
+        set &= set - 1;
+    return set_first(set);
 }
 
 void picker_set_guide(const uint8_t *picks, uint32_t count)

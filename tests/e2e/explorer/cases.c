@@ -1,6 +1,7 @@
 /* Small programs, chosen by the first argument. The tests look for the lines that end with a comment. */
 #include <engine/explore.h>
 
+/* NOLINTBEGIN: the faults are deliberate. */
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -433,14 +434,24 @@ static void crowd(void)
 
 int main(int count, char **arguments)
 {
-#define CASE(name)                                                                                                     \
-    if (strcmp(arguments[1], #name) == 0)                                                                              \
-        return name(), 0;
-    CASE(bank)
-    CASE(lost_update) CASE(string_race) CASE(relaxed) CASE(fenced) CASE(mixed_sizes) CASE(use_after_free)
-        CASE(null_pointer) CASE(unjoined) CASE(exit_status) CASE(spinlock) CASE(polling) CASE(backing_off)
-            CASE(after_waiting) CASE(counting_loop) CASE(plain_spin) CASE(await_done) CASE(endless) CASE(toggling)
-                CASE(daemon_thread) CASE(unsignalled) CASE(impatient) CASE(fresh_state) CASE(through_pipe)
-                    CASE(blocking_read) CASE(leaves_file) CASE(random_bytes) CASE(reads_cycles) CASE(forks)
-                        CASE(crowd) return 2;
+    static const struct {
+        const char *name;
+        Body body;
+    } cases[] = {
+#define CASE(name) { #name, name }
+        CASE(bank),        CASE(lost_update),    CASE(string_race),  CASE(relaxed),       CASE(fenced),
+        CASE(mixed_sizes), CASE(use_after_free), CASE(null_pointer), CASE(unjoined),      CASE(exit_status),
+        CASE(spinlock),    CASE(polling),        CASE(backing_off),  CASE(after_waiting), CASE(counting_loop),
+        CASE(plain_spin),  CASE(await_done),     CASE(endless),      CASE(toggling),      CASE(daemon_thread),
+        CASE(unsignalled), CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),  CASE(blocking_read),
+        CASE(leaves_file), CASE(random_bytes),   CASE(reads_cycles), CASE(forks),         CASE(crowd),
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        if (count == 2 && strcmp(arguments[1], cases[i].name) == 0) {
+            cases[i].body();
+            return 0;
+        }
+    }
+    return 2;
 }
+/* NOLINTEND */
