@@ -39,6 +39,8 @@ static bool check(const Json *bound, const GPtrArray *switches, GError **error)
     if (!cbst_policy_read(json_get(bound, "policy"), &policy, error))
         return false;
     Workload workload = workload_of(bound, policy);
+    if (workload.profile == WORKLOAD_RULES && workload.ops > WORKLOAD_MOST_RULE_OPS)
+        return fail_usage(error, "the workload 'rules' takes at most %d ops; use more seeds", WORKLOAD_MOST_RULE_OPS);
     return workload.profile == WORKLOAD_CHURN || MAX(workload.keys, workload.batch) <= WORKLOAD_MOST_RULE_KEYS ||
            fail_usage(error, "the workload 'rules' takes at most %d for keys and batch; 'churn' makes larger trees",
                       WORKLOAD_MOST_RULE_KEYS);
@@ -72,7 +74,9 @@ static bool destroy_tree(void *data, void *tree, GError **error)
 
 static bool run(Step *step, GError **error)
 {
-    TraceRecipe recipe = { .store = { &cbst_model_store }, .policy_entry = json_get(step_fields(step), "policy") };
+    TraceRecipe recipe = { .store = { &cbst_model_store },
+                           .policy_entry = json_get(step_fields(step), "policy"),
+                           .touched_only = true };
     if (!cbst_policy_read(recipe.policy_entry, &recipe.policy, error))
         return false;
     Workload workload = workload_of(step_fields(step), recipe.policy);

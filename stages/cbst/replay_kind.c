@@ -1,6 +1,7 @@
 #include "stages/cbst/replay_kind.h"
 
 #include "engine/base/files.h"
+#include "engine/plan/plan.h"
 #include "engine/step.h"
 #include "stages/cbst/catalog.h"
 #include "stages/cbst/policy.h"
@@ -68,9 +69,27 @@ Json *replay_cbst_resolve(const Json *fields, GError **error)
     return found ? g_steal_pointer(&resolved) : NULL;
 }
 
+/* A plug-in is often a thin adapter, which stays the same while the store behind it changes. */
+static bool add_libraries(Json *key, const char *plugin, GError **error)
+{
+    g_autoptr(GPtrArray) paths = store_own_libraries(plugin, error);
+    Json *digests = json_add_array(key, "libraries");
+    for (guint i = 0; paths && i < paths->len; i++) {
+        Digest digest;
+        if (!digest_of_file(paths->pdata[i], &digest, error))
+            return false;
+        json_add_digest(digests, NULL, &digest);
+    }
+    return paths != NULL;
+}
+
 static Json *resolve_replay(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error)
 {
-    return replay_cbst_resolve(fields, error);
+    g_autoptr(Json) resolved = replay_cbst_resolve(fields, error);
+    const char *store = store_of(fields);
+    bool whole =
+        resolved && (store_is_shipped(store) || add_libraries((Json *)json_get(resolved, "key"), store, error));
+    return whole ? g_steal_pointer(&resolved) : NULL;
 }
 
 static void show_progress(size_t ended, size_t count, void *step)
@@ -122,6 +141,13 @@ static char *common_folder(const Step *step, const Json *inputs)
     return folder;
 }
 
+/* Any other input lies inside the folder that has its name. */
+static bool is_gather(const Step *step, const char *input)
+{
+    g_autofree char *folder = task_relative_path("in", input, NULL);
+    return text_is(json_text(step_variables(step), input), folder);
+}
+
 /* Changes the current folder, so that the report names each trace by a short path that is the same in every run. */
 static bool find_traces(Step *step, GArray *traces, GError **error)
 {
@@ -134,10 +160,36 @@ static bool find_traces(Step *step, GArray *traces, GError **error)
         return fail_errno(error, "%s", base);
     json_each (input, inputs) {
         const char *path = step_input(step, input->string) + strlen(base);
-        if (!trace_files_add(traces, *path ? path + 1 : ".", error))
+        if (!(is_gather(step, input->string) ? trace_files_add_gather : trace_files_add)(traces, *path ? path + 1 : ".",
+                                                                                         error))
             return fail_prefix(error, "input '%s'", input->string);
     }
     return true;
+}
+
+static bool is_among_tools(const Step *step, const char *path)
+{
+    g_autoptr(Json) tools = step_program_digests(step);
+    g_autofree char *real = realpath(path, NULL);
+    json_each (tool, tools) {
+        const char *place = step_program(step, tool->string);
+        g_autofree char *real_place = place ? realpath(place, NULL) : NULL;
+        if (real && real_place && path_is_within(real, real_place))
+            return true;
+    }
+    return false;
+}
+
+/* An input is not there when the key is made, so its libraries cannot be added to that. */
+static bool check_libraries(const Step *step, const char *plugin, GError **error)
+{
+    g_autoptr(GPtrArray) paths = store_own_libraries(plugin, error);
+    for (guint i = 0; paths && i < paths->len; i++)
+        if (!is_among_tools(step, paths->pdata[i]))
+            return fail_usage(error,
+                              "the plug-in loads %s, whose changes would go unnoticed; list its folder under 'tools'",
+                              (const char *)paths->pdata[i]);
+    return paths != NULL;
 }
 
 static bool run_replay(Step *step, GError **error)
@@ -145,6 +197,8 @@ static bool run_replay(Step *step, GError **error)
     const char *plugin = step_input(step, "plugin");
     if (plugin && json_has(step_fields(step), "store"))
         return fail_usage(error, "give either the field 'store' or the input 'plugin'");
+    if (plugin && !check_libraries(step, plugin, error))
+        return false;
     g_autoptr(GArray) traces = trace_files_new();
     const char *shrunk = step_output(step, "shrunk");
     if (!find_traces(step, traces, error) || !shrink_make_output(shrunk, error))
@@ -162,7 +216,7 @@ const Kind kind_replay_cbst = {
     .stage = &stage_replay,
     .name = "cbst",
     .help = "Replays the CBST traces in its inputs (files, folders or gathers) on a store, op by op.",
-    .version = 1,
+    .version = 2,
     .fields = replay_fields,
     .inputs =
         (const Port[]){

@@ -7,7 +7,8 @@
 
 enum {
     MAX_SHOWN_PER_FIELD = 3,
-    MAX_SHOWN_TREES = 20, /* of a trace */
+    MAX_SHOWN_TREES = 20, /* of a trace, as is the next */
+    MAX_LATER_PLACES = 6,
 };
 
 static const Field mismatch_fields[] = {
@@ -115,14 +116,13 @@ static char *describe_difference(const Json *mismatch)
     return g_strdup_printf("%s%s: trace %s, store %s", field, of.text, json_text(mismatch, "expected"), actual);
 }
 
-static char *describe_place(const Json *trace, const Json *mismatch)
+static char *describe_place(const Json *mismatch)
 {
-    GString *text = g_string_new(json_text(trace, "path"));
+    GString *text = g_string_new(NULL);
     if (json_has(mismatch, "op"))
-        g_string_append_printf(text, ", op %" PRId64 " (%s)", json_int(mismatch, "op_index"),
-                               json_text(mismatch, "op"));
+        g_string_append_printf(text, "op %" PRId64 " (%s)", json_int(mismatch, "op_index"), json_text(mismatch, "op"));
     else
-        g_string_append_printf(text, ", after %s", format_plural(json_int(mismatch, "op_index"), "op").text);
+        g_string_append_printf(text, "after %s", format_plural(json_int(mismatch, "op_index"), "op").text);
     if (json_int(mismatch, "tree") != 0)
         g_string_append_printf(text, ", tree %" PRId64, json_int(mismatch, "tree"));
     if (json_has(mismatch, "dataset"))
@@ -130,14 +130,19 @@ static char *describe_place(const Json *trace, const Json *mismatch)
     return g_string_free(text, false);
 }
 
-static char *describe_first(const Json *trace)
+static char *describe_briefly(const Json *mismatch, int64_t more)
 {
-    const Json *mismatch = json_first(json_get(trace, "mismatches"));
-    g_autofree char *place = describe_place(trace, mismatch);
+    g_autofree char *place = describe_place(mismatch);
     g_autofree char *difference = describe_difference(mismatch);
-    int64_t more = json_int(trace, "mismatch_count") - 1;
     return g_strdup_printf("%s: %s%s", place, difference,
                            more > 0 ? format_short(" (and %s more)", format_count(more).text).text : "");
+}
+
+static char *describe_first(const Json *trace)
+{
+    g_autofree char *first =
+        describe_briefly(json_first(json_get(trace, "mismatches")), json_int(trace, "mismatch_count") - 1);
+    return g_strdup_printf("%s, %s", json_text(trace, "path"), first);
 }
 
 char *cbst_report_complaint(const Json *report)
@@ -174,35 +179,68 @@ static bool same_place(const Json *a, const Json *b)
     return json_int(a, "op_index") == json_int(b, "op_index") && json_int(a, "tree") == json_int(b, "tree");
 }
 
-/* Shows those at the place of `first`, and returns the one after them. */
-static const Json *present_place(const Json *trace, const Json *first, int64_t *shown, View *view)
+static const Json *next_place(const Json *first, int64_t *out_count)
 {
-    g_autofree char *place = describe_place(trace, first);
-    view_paragraph(view, "%s:", place);
-    g_autoptr(GHashTable) by_field = g_hash_table_new(g_str_hash, g_str_equal);
     const Json *mismatch = first;
-    for (; mismatch && same_place(mismatch, first); mismatch = mismatch->next) {
+    for (*out_count = 0; mismatch && same_place(mismatch, first); mismatch = mismatch->next)
+        ++*out_count;
+    return mismatch;
+}
+
+static void present_difference(const Json *mismatch, const char *lead, View *view)
+{
+    g_autofree char *difference = describe_difference(mismatch);
+    view_item(view, "%s%s", lead, difference);
+}
+
+static void present_first_place(const Json *trace, const Json *first, View *view)
+{
+    g_autofree char *place = describe_place(first);
+    view_paragraph(view, "%s, %s:", json_text(trace, "path"), place);
+    g_autoptr(GHashTable) by_field = g_hash_table_new(g_str_hash, g_str_equal);
+    int64_t shown = 0, hidden = 0;
+    for (const Json *mismatch = first; mismatch && same_place(mismatch, first); mismatch = mismatch->next) {
         const char *field = json_text(mismatch, "field");
         int seen = GPOINTER_TO_INT(g_hash_table_lookup(by_field, field));
         g_hash_table_insert(by_field, (void *)field, GINT_TO_POINTER(seen + 1));
-        if (seen >= MAX_SHOWN_PER_FIELD)
-            continue;
-        g_autofree char *difference = describe_difference(mismatch);
-        view_item(view, "%s", difference);
-        ++*shown;
+        if (seen < MAX_SHOWN_PER_FIELD)
+            present_difference(mismatch, "", view);
+        ++*(seen < MAX_SHOWN_PER_FIELD ? &shown : &hidden);
     }
-    return mismatch;
+    if (hidden > 0)
+        view_item(view, "%s more in this trace", format_count(json_int(trace, "mismatch_count") - shown).text);
+}
+
+/* They mostly have the cause of the first, so each gets a line. What ended the replay is never left out. */
+static void present_later_places(const Json *trace, const Json *first, View *view)
+{
+    int64_t count, places = 0, hidden = 0;
+    const Json *mismatch = next_place(first, &count);
+    if (mismatch)
+        view_paragraph(view, "Later in %s:", json_text(trace, "path"));
+    for (const Json *next; mismatch; mismatch = next) {
+        next = next_place(mismatch, &count);
+        if (++places > MAX_LATER_PLACES && next) {
+            hidden++;
+            continue;
+        }
+        if (hidden > 0)
+            view_item(view, "%s, which the JSON report lists", format_plural(hidden, "more place").text);
+        g_autofree char *line = describe_briefly(mismatch, count - 1);
+        view_item(view, "%s", line);
+    }
 }
 
 static void present_findings(const Json *trace, View *view)
 {
-    int64_t shown = 0;
-    const Json *mismatch = json_first(json_get(trace, "mismatches"));
-    for (int places = 0; mismatch && places < MAX_SHOWN_TREES; places++)
-        mismatch = present_place(trace, mismatch, &shown, view);
-    if (json_int(trace, "mismatch_count") > shown)
-        view_item(view, "%s more in this trace", format_count(json_int(trace, "mismatch_count") - shown).text);
+    const Json *first = json_first(json_get(trace, "mismatches")), *shrunk = json_get(trace, "shrunk");
+    if (first) {
+        present_first_place(trace, first, view);
+        present_later_places(trace, first, view);
+    }
     shrink_present(trace, view);
+    if (json_has(shrunk, "actual") && json_has(shrunk, "expected"))
+        present_difference(shrunk, "and then ", view);
     int unreplayable = 0;
     json_each (tree, json_get(trace, "trees"))
         if (json_int(tree, "unreplayable") > 0 && unreplayable++ < MAX_SHOWN_TREES)
@@ -307,5 +345,7 @@ bool cbst_report_recheck(const Finished *step, Findings *findings, GError **erro
             return fail(error, "the report's total of '%s' is not that of its traces", counter_fields[i].name);
     if (json_bool(report, "passed") == (first_failed(traces) != NULL))
         return fail(error, "the report's 'passed' does not follow from its mismatches");
+    if (!first_failed(traces) && json_first(traces) && sum_of(traces, "compared") == 0)
+        g_ptr_array_add(findings->refusals, g_strdup("its traces hold no operation that could be compared"));
     return json_first(traces) || fail(error, "the report has no trace");
 }

@@ -2,6 +2,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "stages/cbst/listing.h"
 
 enum {
     MAX_DEPTH = 32,
@@ -12,7 +13,7 @@ bool is_trace_name(const char *name)
     return g_str_has_suffix(name, ".cbt") || g_str_has_suffix(name, ".cbt.zst");
 }
 
-/* The entries of a gather are named by their axes, such as seed=1. */
+/* A copy of a gather has entries that are named by their axes, such as seed=1. */
 static bool is_gathered(const char *name)
 {
     return identifier_length(name) > 0 && name[identifier_length(name)] == '=' && !strstr(name, ".blob");
@@ -52,10 +53,30 @@ static bool read_allowance(const char *folder, Json **allowance, GError **error)
     return true;
 }
 
+static char *path_in(const char *folder, const char *name)
+{
+    return text_is(folder, ".") ? g_strdup(name) : g_build_filename(folder, name, NULL);
+}
+
 static void add_file(GArray *traces, const char *path, const Json *allowance)
 {
     ReplayTrace trace = { g_strdup(path), cJSON_Duplicate(allowance, true) };
     g_array_append_val(traces, trace);
+}
+
+/* So that their replays fail, where a set that lost a case would pass on the others. */
+static bool add_lost_traces(GArray *traces, const char *folder, GError **error)
+{
+    g_autofree char *manifest = path_in(folder, TRACE_SET_MANIFEST_FILE);
+    if (access(manifest, F_OK) != 0)
+        return true;
+    g_autoptr(GArray) listing = listing_read(manifest, manifest, error);
+    for (guint i = 0; listing && i < listing->len; i++) {
+        g_autofree char *path = path_in(folder, g_array_index(listing, Listed, i).path);
+        if (is_trace_name(path) && access(path, F_OK) != 0)
+            add_file(traces, path, NULL);
+    }
+    return listing != NULL;
 }
 
 static bool add_folder(GArray *traces, const char *folder, const Json *inherited, int depth, GError **error)
@@ -70,14 +91,14 @@ static bool add_folder(GArray *traces, const char *folder, const Json *inherited
     g_autoptr(GPtrArray) names = folder_names(folder);
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
-        g_autofree char *path = text_is(folder, ".") ? g_strdup(name) : g_build_filename(folder, name, NULL);
+        g_autofree char *path = path_in(folder, name);
         bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
         if (*name != '.' && is_folder && !add_folder(traces, path, allowance, depth + 1, error))
             return false;
         if (*name != '.' && !is_folder && (is_trace_name(name) || (depth == 0 && is_gathered(name))))
             add_file(traces, path, allowance);
     }
-    return true;
+    return add_lost_traces(traces, folder, error);
 }
 
 bool trace_files_add(GArray *traces, const char *path, GError **error)
@@ -95,4 +116,15 @@ bool trace_files_add(GArray *traces, const char *path, GError **error)
         return false;
     return traces->len > before ||
            fail_usage(error, "no file below %s is named *.cbt or *.cbt.zst", text_is(path, ".") ? "the folder" : path);
+}
+
+bool trace_files_add_gather(GArray *traces, const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) names = folder_names(folder);
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *path = path_in(folder, names->pdata[i]);
+        if (!trace_files_add(traces, path, error))
+            return false;
+    }
+    return true;
 }

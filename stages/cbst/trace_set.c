@@ -7,14 +7,13 @@
 #include "stages/cbst/trace_files.h"
 #include "stages/stages.h"
 
-#define MANIFEST_FILE "MANIFEST.sha256"
 #define SUMS_FILE "SHA256SUMS"
 
 static const char *const modes[] = { "full", "digest", "auto", "batches", NULL };
 static const Field hash_only_entry = { "entry", FIELD_TEXT };
 
 static const Field entry_fields[] = {
-    { "manifest_sha256", FIELD_DIGEST, "The SHA-256 of the set's " MANIFEST_FILE ".", .required = true },
+    { "manifest_sha256", FIELD_DIGEST, "The SHA-256 of the set's " TRACE_SET_MANIFEST_FILE ".", .required = true },
     { "cases", FIELD_MAP, "The digest of each case's folder.", .element = &(const Field){ "digest", FIELD_DIGEST } },
     { "mode", FIELD_CHOICE, "How it was recorded; only `batches` excuses traces without digests.", .fallback = "auto",
       .choices = modes },
@@ -69,7 +68,7 @@ static bool must_be_listed(const TreeEntry *entry, const char *listing_name)
     const char *path = entry->path;
     if (entry->type == ENTRY_FOLDER || text_is(path, listing_name) || text_is(path, TRACE_SET_FILE))
         return false;
-    return text_is(listing_name, MANIFEST_FILE) || entry->type == ENTRY_LINK || is_trace_name(path) ||
+    return text_is(listing_name, TRACE_SET_MANIFEST_FILE) || entry->type == ENTRY_LINK || is_trace_name(path) ||
            strstr(path, ".blob") || g_str_has_suffix(path, TRACE_SET_INFO_FILE) ||
            g_str_has_suffix(path, TRACE_SET_FILE);
 }
@@ -120,12 +119,12 @@ static bool write_checked(const char *folder, const GArray *listing, const Json 
 
 static const char *find_listing(const char *folder, GError **error)
 {
-    for (const char *const *name = (const char *[]){ MANIFEST_FILE, SUMS_FILE, NULL }; *name; name++) {
+    for (const char *const *name = (const char *[]){ TRACE_SET_MANIFEST_FILE, SUMS_FILE, NULL }; *name; name++) {
         g_autofree char *path = g_build_filename(folder, *name, NULL);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return *name;
     }
-    fail(error, "the input 'set' must be a folder with a " MANIFEST_FILE " or a " SUMS_FILE
+    fail(error, "the input 'set' must be a folder with a " TRACE_SET_MANIFEST_FILE " or a " SUMS_FILE
                 "; replay/cbst takes traces without hashes as they are");
     return NULL;
 }
@@ -155,7 +154,7 @@ const Kind kind_cbst_traces = {
     .fields = (const Field[]){ { "trace_set", FIELD_ENTRY, "The pins that the set must have, and what it excuses.",
                                  .section = &trace_sets_section },
                                { 0 } },
-    .inputs = (const Port[]){ { "set", "A folder with a " MANIFEST_FILE " or a " SUMS_FILE "." }, { 0 } },
+    .inputs = (const Port[]){ { "set", "A folder with a " TRACE_SET_MANIFEST_FILE " or a " SUMS_FILE "." }, { 0 } },
     .outputs = (const Port[]){ { "traces", "The set, with a " TRACE_SET_FILE ".", .file = "traces" }, { 0 } },
     .reads_in_place = true,
     .uses_all_cores = true,

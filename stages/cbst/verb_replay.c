@@ -4,14 +4,17 @@
 #include "stages/cbst/catalog.h"
 #include "stages/cbst/policy.h"
 #include "stages/cbst/replay/field_set.h"
+#include "stages/cbst/replay/plugin.h"
 #include "stages/cbst/replay_kind.h"
 #include "stages/cbst/report.h"
+#include "stages/cbst/show.h"
 #include "stages/cbst/trace_files.h"
 
 typedef struct {
     char *store, *policy, *fields, *read, *call_timeout, *shrink, *shrunk;
     GStrv includes;
     int jobs;
+    gboolean show;
 } Options;
 
 static void options_clear(Options *options)
@@ -53,6 +56,10 @@ static bool bind_options(const Options *options, Json *fields, GError **error)
     if (!parse_duration(given_or_default(options->shrink, "shrink"), &shrink_ns))
         return fail_usage(error, "--shrink takes a duration such as 30s, or 0s, not '%s'", options->shrink);
     json_add_int(fields, "shrink", shrink_ns);
+    /* The kind would take a path that ends in /cpu, and leads to no file, for the shipped store. */
+    g_autofree char *library = options->store ? store_find(options->store, error) : NULL;
+    if (options->store && !library)
+        return false;
     if (options->store)
         json_add_text(fields, "store", options->store);
     json_add_text(fields, "read", read);
@@ -135,6 +142,16 @@ static void print_report(Cli *cli, const Json *report)
     cli_print_view(view);
 }
 
+static bool show_traces(const Cli *cli, const GArray *traces, GError **error)
+{
+    if (cli->json || cli->results_given)
+        return fail_usage(error, "--show only prints text; leave out --json and --results");
+    for (guint i = 0; i < traces->len; i++)
+        if (!show_trace(g_array_index(traces, ReplayTrace, i).path, error))
+            return false;
+    return true;
+}
+
 static bool run_replay(Cli *cli, GError **error)
 {
     g_auto(Options) options = { .jobs = parallel_cores() };
@@ -154,6 +171,7 @@ static bool run_replay(Cli *cli, GError **error)
         { "shrink", 0, 0, G_OPTION_ARG_FILENAME, &options.shrink, "How long to spend on making divergences small (30s)",
           "DURATION" },
         { "shrunk", 0, 0, G_OPTION_ARG_FILENAME, &options.shrunk, "Where those small traces go (shrunk)", "DIR" },
+        { "show", 0, 0, G_OPTION_ARG_NONE, &options.show, "Print the operations of the traces instead" },
         { "jobs", 'j', 0, G_OPTION_ARG_INT, &options.jobs, "Traces at a time (the cores)", "N" },
         { 0 },
     };
@@ -164,6 +182,8 @@ static bool run_replay(Cli *cli, GError **error)
     for (char **path = cli->arguments; *path; path++)
         if (!trace_files_add(traces, *path, error))
             return false;
+    if (options.show)
+        return show_traces(cli, traces, error);
     g_autoptr(Json) report = cli->results_given ? replay_in_campaign(cli, &options, fields, error)
                                                 : replay_here(fields, traces, &options, error);
     if (report)

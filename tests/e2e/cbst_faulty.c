@@ -57,6 +57,10 @@ static void apply(void *tree, const EngineCbstOp *op, EngineCbstResult *result)
     if (has("chatter"))
         puts("chatter");
     model->apply(tree, op, result);
+    if (strikes("long-mapping"))
+        result->mapping[op->kind == ENGINE_CBST_INSERT ? op->keys.count : 0] = 1;
+    if (strikes("inputs"))
+        ++*(int32_t *)op->keys.values;
     if (strikes("status"))
         result->status = (EngineCbstStatus)77;
     if (strikes("broken")) {
@@ -80,6 +84,8 @@ static bool read_keys(void *tree, int32_t *keys, EngineCbstMessage *error)
 static bool read_records(void *tree, EngineCbstRanks nodes, EngineCbstRecord *records, EngineCbstMessage *error)
 {
     model->read_records(tree, nodes, records, error);
+    if (strikes("extra-record"))
+        records[nodes.count] = records[0];
     if (strikes("long-row") || strikes("negative-row"))
         records[0].row_len = has("long-row") ? INT32_MAX : -1;
     /* No operation names the key of rank 700, so the model never reports it as touched. */

@@ -36,6 +36,22 @@ char *store_find(const char *name_or_path, GError **error)
     return NULL;
 }
 
+GPtrArray *store_own_libraries(const char *library, GError **error)
+{
+    g_autofree char *printed = NULL;
+    /* What ldd refuses cannot be loaded either, which says why. */
+    if (!g_spawn_sync(NULL, (char *[]){ "/usr/bin/ldd", (char *)library, NULL }, (char *[]){ NULL },
+                      G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &printed, NULL, NULL, error))
+        return NULL;
+    g_autoptr(GRegex) line =
+        g_regex_new("^\t(?:.* => )?(/(?!(?:usr/)?lib(?:64)?/).*) \\(0x", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (g_regex_match(line, printed, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        g_ptr_array_add(paths, g_match_info_fetch(match, 1));
+    return paths;
+}
+
 static const char *missing_call(const EngineCbstStore *table)
 {
     return !table->open                 ? "open"

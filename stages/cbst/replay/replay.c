@@ -215,8 +215,7 @@ static void check_whole_tree(Replay *replay)
     }
     size_t count;
     const Change *changes = state_changes(stored, &count);
-    if (!count && !stored->keys_changed && !stored->subtree_changed &&
-        memcmp(&scalars, &tree->mirror.after, sizeof scalars) == 0)
+    if (!state_has_changed(stored) && memcmp(&scalars, &tree->mirror.after, sizeof scalars) == 0)
         return;
     Comparison comparison = start_comparison(replay);
     comparison_add(&comparison, "unreported_change", count ? stored->columns[COLUMN_KEY][changes->rank] : NO_KEY,

@@ -44,11 +44,27 @@ static void send_item(const char *list, Json *value, void *data)
     channel_send(*(int *)data, message);
 }
 
+typedef struct {
+    int fd;
+    const char *path;
+} LastWords;
+
+/* GLib ends the process when it gets no memory or no thread, which must not look like a crash of the store. */
+static void give_up(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    LastWords *words = data;
+    g_autofree char *cause = g_strdup_printf("%s: the replay ran out of memory (%s)", words->path, message);
+    g_autofree char *printable = text_printable(cause);
+    send_item("done", cJSON_CreateString(printable), &words->fd);
+    _exit(EXIT_FAILED);
+}
+
 G_GNUC_NORETURN static void be_child(const ReplaySettings *settings, const ReplayTrace *trace, ReplayProgress *progress,
                                      int fd)
 {
     /* What a store prints must not mix with the results. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, give_up, &(LastWords){ fd, trace->path });
     g_autoptr(GError) error = NULL;
     OpenStore store;
     progress_enter(progress, CALL_OPEN);

@@ -6,12 +6,16 @@
 #include "stages/cbst/model/adapter/model_store.h"
 #include "stages/cbst/replay/recorded_policy.h"
 #include "stages/cbst/shrink/reduce.h"
+#include "stages/cbst/trace/describe.h"
 #include "stages/cbst/trace/writer.h"
+
+#include <errno.h>
 
 enum {
     MAX_SCRIPT_BYTES = 256 << 20,
     BYTES_OF_AN_OP = 512, /* besides its inputs */
     SHARES_FOR_A_HANG = 30,
+    MAX_LISTED_OPS = 12,
 };
 
 const Field shrunk_fields[] = {
@@ -22,6 +26,11 @@ const Field shrunk_fields[] = {
     { "ops", FIELD_INT, "Those that are left.", .required = true },
     { "items", FIELD_INT, "Their items and rows.", .required = true },
     { "minimal", FIELD_BOOL, "Whether no single op, item or value can go; false if time ran out.", .required = true },
+    { "script", FIELD_LIST, "Its tree and its last operations, in words.",
+      .element = &(const Field){ "line", FIELD_TEXT } },
+    { "key", FIELD_INT, "The key whose field differs in it, or -1.", .min = INT32_MIN },
+    { "expected", FIELD_TEXT, "Its value of that field." },
+    { "actual", FIELD_TEXT, "The store's." },
     { 0 },
 };
 
@@ -29,6 +38,7 @@ typedef struct {
     ReplaySettings settings;
     int64_t deadline_ns;
     const Json *mismatch; /* the one to keep */
+    Json *shown;          /* its like in the smallest script so far */
     Json *policy_entry;   /* the trace's own */
     EngineCbstPolicy policy;
     char *dataset;
@@ -39,6 +49,7 @@ typedef struct {
 
 static void shrinking_clear(Shrinking *shrinking)
 {
+    cJSON_Delete(shrinking->shown);
     cJSON_Delete(shrinking->policy_entry);
     script_clear(&shrinking->script);
     g_free(shrinking->dataset);
@@ -94,7 +105,9 @@ static bool read_script(Shrinking *shrinking, const char *path, GError **error)
 static bool record(const Shrinking *shrinking, const Script *script, int64_t deadline_ns, Digest *out_content,
                    GError **error)
 {
-    TraceRecipe recipe = { { &cbst_model_store }, shrinking->policy, shrinking->policy_entry, .label = "shrunk" };
+    TraceRecipe recipe = {
+        { &cbst_model_store }, shrinking->policy, shrinking->policy_entry, .label = "shrunk", .touched_only = true
+    };
     g_autoptr(TraceWriter) writer = path_remove(shrinking->candidate_path, error)
                                         ? trace_writer_new(shrinking->candidate_path, &recipe, error)
                                         : NULL;
@@ -125,13 +138,36 @@ static ProbeAnswer probe(const Script *candidate, void *data)
     if (record(shrinking, candidate, shrinking->deadline_ns, NULL, &shrinking->error))
         reports =
             replay_supervise(&shrinking->settings, &(ReplayTrace){ shrinking->candidate_path }, 1, &shrinking->error);
-    json_each (mismatch, json_get(json_first(reports), "mismatches"))
-        if (is_alike(shrinking->mismatch, mismatch))
+    json_each (mismatch, json_get(json_first(reports), "mismatches")) {
+        if (is_alike(shrinking->mismatch, mismatch)) {
+            cJSON_Delete(shrinking->shown);
+            shrinking->shown = cJSON_Duplicate(mismatch, true);
             return PROBE_SHOWS_IT;
+        }
+    }
     return shrinking->error ? PROBE_GIVES_UP : PROBE_LOSES_IT;
 }
 
-/* Named by its content, so that it replaces no other. */
+/* Whatever is at `path` stays. It is no error if that has the same bytes. */
+static bool write_new_file(const char *path, const char *bytes, size_t size, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0 && fd_write_all(fd, bytes, size))
+        return true;
+    if (fd >= 0 || errno != EEXIST) {
+        fail_errno(error, "writing '%s'", path);
+        if (fd >= 0)
+            unlink(path);
+        return false;
+    }
+    size_t found_size;
+    g_autofree char *found =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read(path, size, &found_size, NULL) : NULL;
+    return (found && found_size == size && memcmp(found, bytes, size) == 0) ||
+           fail(error, "another file is in the way at %s", path);
+}
+
+/* Named by its content, so that each is kept once. */
 static char *save(const Shrinking *shrinking, const char *folder, GError **error)
 {
     Digest content;
@@ -142,7 +178,22 @@ static char *save(const Shrinking *shrinking, const char *folder, GError **error
     g_autofree char *name =
         g_strdup_printf("%s-%.12s.cbt.zst", json_text(shrinking->mismatch, "op"), digest_hex(&content).text);
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    return bytes && folder_make(folder, error) && file_write(path, bytes, size, error) ? g_steal_pointer(&name) : NULL;
+    return bytes && folder_make(folder, error) && write_new_file(path, bytes, size, error) ? g_steal_pointer(&name)
+                                                                                           : NULL;
+}
+
+static void describe_script(const Script *script, Json *lines)
+{
+    g_autofree char *tree = describe_tree(script->dataset_name, script->capacity, script->alignment);
+    json_add_format(lines, NULL, "a new tree %s", tree);
+    guint first = script->ops->len - MIN(script->ops->len, MAX_LISTED_OPS);
+    if (first > 0)
+        json_add_format(lines, NULL, "%s, which `engine replay --show` prints", format_plural(first, "op").text);
+    for (guint i = first; i < script->ops->len; i++) {
+        EngineCbstOp op = draft_op(script->ops->pdata[i]);
+        g_autofree char *line = describe_op(&op);
+        json_add_text(lines, NULL, line);
+    }
 }
 
 static void describe(const Shrinking *shrinking, const char *path, bool is_minimal, Json *shrunk)
@@ -158,6 +209,9 @@ static void describe(const Shrinking *shrinking, const char *path, bool is_minim
     json_add_int(shrunk, "ops", shrinking->script.ops->len);
     json_add_int(shrunk, "items", items);
     json_add_bool(shrunk, "minimal", is_minimal);
+    describe_script(&shrinking->script, json_add_array(shrunk, "script"));
+    for (const char *const *name = (const char *[]){ "key", "expected", "actual", NULL }; *name; name++)
+        json_add_copy(shrunk, *name, json_get(shrinking->shown, *name));
 }
 
 static bool shrink(Shrinking *shrinking, const char *trace, ShrinkTarget target, Json *report, GError **error)
@@ -227,4 +281,6 @@ void shrink_present(const Json *trace_report, View *view)
             format_plural(json_int(shrunk, "original_ops"), "op").text,
             format_plural(json_int(shrunk, "ops"), "op").text, format_plural(json_int(shrunk, "items"), "item").text,
             json_bool(shrunk, "minimal") ? "" : ", and might shrink further with more time", json_text(shrunk, "path"));
+    json_each (line, json_get(shrunk, "script"))
+        view_item(view, "%s", line->valuestring);
 }

@@ -5,6 +5,7 @@
 #include "stages/cbst/trace/fnv.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
 enum {
     MAX_FIELDS = 65536,
@@ -64,12 +65,21 @@ static bool check_head(Source *source, const char *magic, const char *what, GErr
                                                    "the format's version is %" PRIu64 "; only 1 is known", version);
 }
 
+static uint64_t usable_memory_bytes(void)
+{
+    uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    struct rlimit space, data;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    return MIN(bytes, MIN(space.rlim_cur, data.rlim_cur));
+}
+
 Container *container_open(const char *path, GError **error)
 {
     g_autoptr(Container) container = g_new0(Container, 1);
     container->path = g_strdup(path);
     container->side_arrays = g_ptr_array_new_with_free_func(g_free);
-    container->max_bytes = MIN(TRACE_MAX_BODY_BYTES, (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4);
+    container->max_bytes = MIN(TRACE_MAX_BODY_BYTES, usable_memory_bytes() / 4);
     container->source = source_open(path, error);
     if (!container->source || !check_head(container->source, TRACE_MAGIC, "CBST trace", error))
         return NULL;
@@ -259,7 +269,7 @@ bool container_next(Container *container, RawRecord *out_record, GError **error)
         return fail_source(source, out_record->offset, error, "unknown record tag %" PRIu64, tag);
     if (size > container->max_bytes)
         return fail_source(source, out_record->offset, error,
-                           "a record of %" PRIu64 " bytes is above the limit of %s, a quarter of this machine's memory",
+                           "a record of %" PRIu64 " bytes is above the limit of %s, a quarter of the usable memory",
                            size, format_bytes((double)container->max_bytes).text);
     out_record->tag = tag;
     buffer_resize(&container->body, 0);

@@ -10,6 +10,7 @@ G_STATIC_ASSERT(offsetof(EngineCbstScalars, node_count) == sizeof(Scalars));
 enum {
     /* Fills what a store must write, so that what it leaves out is never right by chance. */
     UNWRITTEN = 0xa5,
+    GUARD_BYTES = 64, /* of that, after each buffer */
 };
 
 EngineCbstArray store_mapping(const EngineCbstOp *op, const EngineCbstResult *result)
@@ -32,7 +33,31 @@ static bool call_failed(const char *call, const EngineCbstMessage *message, GErr
 
 static void *blank_answer(Buffer *buffer, size_t size)
 {
-    return memset(buffer_resize(buffer, size), UNWRITTEN, size);
+    return memset(buffer_resize(buffer, size + GUARD_BYTES), UNWRITTEN, size + GUARD_BYTES);
+}
+
+static bool check_guard(const Buffer *buffer, const char *call, GError **error)
+{
+    const uint8_t *guard = buffer->data + buffer->size - GUARD_BYTES;
+    return (*guard == UNWRITTEN && memcmp(guard, guard + 1, GUARD_BYTES - 1) == 0) ||
+           fail(error, "%s wrote past the end of its buffer", call);
+}
+
+static bool check_answer(const Mirror *mirror, bool given, const char *call, const EngineCbstMessage *message,
+                         GError **error)
+{
+    return given ? check_guard(&mirror->answer, call, error) : call_failed(call, message, error);
+}
+
+/* Fletcher's sums, which also tell when values have changed places. */
+static uint64_t sum_inputs(const EngineCbstOp *op)
+{
+    const EngineCbstArray arrays[] = { op->keys, op->payload, op->prefix, op->starts, op->counts };
+    uint64_t sum = 0, sum_of_sums = 0;
+    for (size_t array = 0; array < G_N_ELEMENTS(arrays); array++)
+        for (int64_t i = 0; i < arrays[array].count; i++)
+            sum_of_sums += sum += (uint32_t)arrays[array].values[i];
+    return sum_of_sums ^ sum << 32;
 }
 
 void mirror_read_scalars(Mirror *mirror)
@@ -69,10 +94,15 @@ bool mirror_apply(Mirror *mirror, const EngineCbstOp *op, EngineCbstResult *out_
     mirror->before = mirror->after;
     int32_t *mapping = blank_answer(&mirror->mapping, op->kind == ENGINE_CBST_INSERT ? op->keys.count * 4 : 0);
     *out_result = (EngineCbstResult){ .mapping = mapping };
+    uint64_t inputs = sum_inputs(op);
     mirror->table->apply(mirror->tree, op, out_result);
     out_result->mapping = mapping;
     out_result->exception_type[sizeof out_result->exception_type - 1] = '\0';
     out_result->reason.text[sizeof out_result->reason.text - 1] = '\0';
+    if (!check_guard(&mirror->mapping, "apply", error))
+        return false;
+    if (sum_inputs(op) != inputs)
+        return fail(error, "apply changed its inputs, which are the caller's");
     if ((unsigned)out_result->status > ENGINE_CBST_BROKEN)
         return fail(error, "apply gave the unknown status %d", (int)out_result->status);
     if (out_result->status == ENGINE_CBST_BROKEN)
@@ -89,15 +119,16 @@ static bool read_lists(Mirror *mirror, const EngineCbstTouched *touched, GError 
     bool resized = count != mirror->state.count;
     if (touched->everything || touched->keys || resized) {
         int32_t *keys = blank_answer(&mirror->answer, count * sizeof *keys);
-        if (!mirror->table->read_keys(mirror->tree, keys, &message))
-            return call_failed("read_keys", &message, error);
+        if (!check_answer(mirror, mirror->table->read_keys(mirror->tree, keys, &message), "read_keys", &message, error))
+            return false;
         if (!state_set_keys(&mirror->state, keys, count, error))
             return fail_prefix(error, "read_keys");
     }
     if (touched->everything || touched->subtree_avail || resized) {
         int32_t *counts = blank_answer(&mirror->answer, count * sizeof *counts);
-        if (!mirror->table->read_subtree_avail(mirror->tree, counts, &message))
-            return call_failed("read_subtree_avail", &message, error);
+        if (!check_answer(mirror, mirror->table->read_subtree_avail(mirror->tree, counts, &message),
+                          "read_subtree_avail", &message, error))
+            return false;
         state_set_subtree(&mirror->state, counts, count);
     }
     return true;
@@ -117,8 +148,9 @@ static bool read_columns(Mirror *mirror, EngineCbstRanks nodes, Records *records
     EngineCbstMessage message = { 0 };
     size_t count = records->count;
     EngineCbstRecord *answer = blank_answer(&mirror->answer, count * sizeof *answer);
-    if (!mirror->table->read_records(mirror->tree, nodes, answer, &message))
-        return call_failed("read_records", &message, error);
+    if (!check_answer(mirror, mirror->table->read_records(mirror->tree, nodes, answer, &message), "read_records",
+                      &message, error))
+        return false;
     int32_t *columns = buffer_resize(&mirror->columns, count * sizeof *answer);
     for (int column = 0; column < COLUMN_COUNT; column++)
         records->columns[column] = columns + column * count;
@@ -144,8 +176,10 @@ static bool read_records(Mirror *mirror, EngineCbstRanks nodes, size_t max_row_v
         return fail(error, "read_records gave rows of %zu values in all, far more than there should be", values);
     EngineCbstMessage message = { 0 };
     int32_t *rows = blank_answer(&mirror->answer, values * sizeof *rows);
-    if (values > 0 && !mirror->table->read_rows(mirror->tree, nodes, rows, (int64_t)values, &message))
-        return call_failed("read_rows", &message, error);
+    if (values > 0 &&
+        !check_answer(mirror, mirror->table->read_rows(mirror->tree, nodes, rows, (int64_t)values, &message),
+                      "read_rows", &message, error))
+        return false;
     records.rows = rows;
     return state_put(&mirror->state, &records, error) || fail_prefix(error, "read_touched left out a new node");
 }

@@ -241,8 +241,9 @@ static void parse_outcome(Parser *parser, OpCopies *copies)
     op->has_compact_return = op->input.kind == ENGINE_CBST_COMPACT && !op->exception;
     if (op->has_compact_return)
         op->compact_return = need(parser, COMPACT_RETURN)->integer;
+    bool counted = parser->fields[BINS] || parser->fields[BINS + 1] || parser->fields[BINS + 2];
     for (int i = 0; i < TRACE_BIN_KINDS; i++) {
-        const void *counts = parser->fields[BINS + i] ? need_elements(parser, BINS + i, 3) : NULL;
+        const void *counts = counted ? need_elements(parser, BINS + i, 3) : NULL;
         op->has_bins[i] = counts != NULL;
         if (counts)
             memcpy(op->bins[i], counts, sizeof op->bins[i]);

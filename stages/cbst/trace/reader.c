@@ -7,6 +7,7 @@
 
 enum {
     MAX_DATASET_NAME_BYTES = 4096,
+    MAX_TREES = 100000, /* a report lists each */
 };
 
 struct TraceReader {
@@ -14,7 +15,7 @@ struct TraceReader {
     TraceHeader header;
     GHashTable *trees; /* those that live, by id */
     TraceTree *destroyed;
-    int64_t ops;
+    int64_t ops, declared_trees;
     char *last_note;
     OpCopies copies;
 };
@@ -99,6 +100,8 @@ static bool read_tree(TraceReader *reader, const RawRecord *record, TraceEntry *
     int64_t id = fields[0]->integer, capacity = fields[2]->integer, alignment = fields[3]->integer;
     if (id < 1 || id > INT32_MAX || g_hash_table_contains(reader->trees, &id))
         return refuse(reader, record, error, "the tree id %" PRId64 " is out of range or in use", id);
+    if (++reader->declared_trees > MAX_TREES)
+        return refuse(reader, record, error, "a trace may have %d trees", MAX_TREES);
     if (fields[1]->count > MAX_DATASET_NAME_BYTES)
         return refuse(reader, fields[1], error, "a dataset's name may have %d bytes", MAX_DATASET_NAME_BYTES);
     if (capacity < 0 || capacity > INT32_MAX || alignment != (int32_t)alignment)

@@ -59,6 +59,11 @@ static inline const Change *state_changes(const TreeState *state, size_t *out_co
     return (const Change *)state->changes.data;
 }
 
+static inline bool state_has_changed(const TreeState *state)
+{
+    return state->changes.size > 0 || state->keys_changed || state->subtree_changed;
+}
+
 /* NULL if only its hash is known. */
 static inline const int32_t *state_row(const TreeState *state, size_t rank)
 {

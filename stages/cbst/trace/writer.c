@@ -9,6 +9,7 @@
 
 enum {
     MAX_INLINE_ELEMENTS = 4096,
+    MOST_KEYS_READ_WHOLE = 128,
 };
 
 struct RecordedTree {
@@ -17,6 +18,7 @@ struct RecordedTree {
     int32_t capacity, alignment;
     Mirror mirror;
     bool has_digest, ended;
+    bool is_trusted; /* its state rests on what the store said that it touched */
     uint64_t keys_hash, subtree_hash, state_hash;
 };
 
@@ -27,7 +29,7 @@ struct TraceWriter {
     TraceMode mode;
     int64_t full_max;
     GStrv hash_only;
-    bool side_file;
+    bool side_file, touched_only;
     GPtrArray *trees;
     int64_t ops;
     Buffer ranks, gathered;
@@ -75,6 +77,7 @@ TraceWriter *trace_writer_new(const char *path, const TraceRecipe *recipe, GErro
                              .full_max = recipe->full_max ? recipe->full_max : TRACE_DEFAULT_FULL_MAX,
                              .hash_only = g_strdupv((char **)recipe->hash_only),
                              .side_file = recipe->side_file,
+                             .touched_only = recipe->touched_only,
                              .trees = g_ptr_array_new_with_free_func(tree_free) };
     return writer->encoder && write_header(writer, recipe, error) ? g_steal_pointer(&writer) : NULL;
 }
@@ -117,8 +120,22 @@ RecordedTree *trace_writer_add_tree(TraceWriter *writer, const char *dataset, in
     return encoder_end_record(encoder, error) && write_event(encoder, "construct_object", tree, error) ? tree : NULL;
 }
 
+static bool read_tree(RecordedTree *tree, bool touched_only, GError **error)
+{
+    return mirror_read_state(&tree->mirror, (MirrorReading){ touched_only, SIZE_MAX, SIZE_MAX }, error);
+}
+
+static bool check_whole_tree(RecordedTree *tree, GError **error)
+{
+    return !tree->is_trusted || tree->ended ||
+           (read_tree(tree, false, error) &&
+            (!state_has_changed(&tree->mirror.state) || fail(error, "the store changed more of a tree than it said")));
+}
+
 bool trace_writer_destroy_tree(TraceWriter *writer, RecordedTree *tree, GError **error)
 {
+    if (!check_whole_tree(tree, error))
+        return false;
     mirror_clear(&tree->mirror);
     tree->ended = true;
     return write_event(writer->encoder, "destroy_object", tree, error);
@@ -339,7 +356,9 @@ bool trace_writer_apply(TraceWriter *writer, RecordedTree *tree, const EngineCbs
     tree->ended = out_result->status != ENGINE_CBST_OK && out_result->status != ENGINE_CBST_EXCEPTION;
     if (tree->ended)
         return true;
-    if (!mirror_read_state(&tree->mirror, (MirrorReading){ false, SIZE_MAX, SIZE_MAX }, error))
+    bool touched_only = writer->touched_only && tree->mirror.state.count > MOST_KEYS_READ_WHOLE;
+    tree->is_trusted |= touched_only;
+    if (!read_tree(tree, touched_only, error))
         return false;
     writer->ops++;
     encoder_begin_record(writer->encoder, TAG_OP);
@@ -370,6 +389,9 @@ static void encode_tree_table(Encoder *encoder, const GPtrArray *trees)
 
 bool trace_writer_finish(TraceWriter *writer, Digest *out_content, GError **error)
 {
+    for (guint i = 0; i < writer->trees->len; i++)
+        if (!check_whole_tree(writer->trees->pdata[i], error))
+            return false;
     Encoder *encoder = writer->encoder;
     encoder_begin_record(encoder, TAG_END);
     encode_string(encoder, "exit", "normal");

@@ -1,5 +1,4 @@
-/* Records what a store does as a trace. It reads each tree whole after each operation, so a trace never rests on what
- * the store says it touched.
+/* Records what a store does as a trace.
  *
  * Call trace_writer_add_tree and trace_writer_apply as often as needed, then trace_writer_finish. A file that was not
  * finished has no end record, and fails every replay. */
@@ -27,6 +26,8 @@ typedef struct {
     const char *const *hash_only; /* sorted; DATASET:construct, DATASET:rebuild or DATASET:rows */
     const char *label;
     bool side_file; /* large inputs go there, as the format says; otherwise the trace is one file */
+    /* Of a large tree, reads only what the store says it touched, and fails if the whole differs at its end. */
+    bool touched_only;
 } TraceRecipe;
 
 typedef struct TraceWriter TraceWriter;

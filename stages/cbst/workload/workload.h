@@ -5,7 +5,8 @@
 #include "stages/cbst/workload/draft.h"
 
 enum {
-    WORKLOAD_MOST_RULE_KEYS = 10000, /* and items: some of that profile's rows have a thousand values */
+    WORKLOAD_MOST_RULE_KEYS = 10000,  /* and items: some of that profile's rows have a thousand values */
+    WORKLOAD_MOST_RULE_OPS = 2000000, /* whose trees a replay still takes */
 };
 
 typedef enum {
