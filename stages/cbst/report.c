@@ -264,11 +264,16 @@ static void present_verdict(const Json *report, View *view)
                    json_text(report, "store"), json_text(report, "fields"));
 }
 
-void cbst_report_present(const Json *report, View *view)
+void cbst_report_present(const Json *report, const char *step, View *view)
 {
+    bool shrunk = false;
     present_counters(report, view);
-    json_each (trace, json_get(report, "traces"))
+    json_each (trace, json_get(report, "traces")) {
         present_findings(trace, view);
+        shrunk |= json_has(trace, "shrunk");
+    }
+    if (shrunk && step)
+        view_paragraph(view, "The campaign holds that folder: engine get CAMPAIGN '%s.shrunk' -o shrunk", step);
     present_verdict(report, view);
 }
 
@@ -307,7 +312,7 @@ bool cbst_reports_present(const Finished *instances, size_t count, View *view, G
         if (count > 1 && json_length(traces) == 1 && !first_failed(traces) && !sum_of(traces, "unreplayable"))
             continue;
         view_heading(view, "%s", report->string);
-        cbst_report_present(report, view);
+        cbst_report_present(report, report->string, view);
     }
     return true;
 }

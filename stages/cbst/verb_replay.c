@@ -138,7 +138,7 @@ static void print_report(Cli *cli, const Json *report)
         return;
     }
     g_autoptr(View) view = view_new();
-    cbst_report_present(report, view);
+    cbst_report_present(report, cli->results_given ? verb_replay.name : NULL, view);
     cli_print_view(view);
 }
 

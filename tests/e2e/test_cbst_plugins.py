@@ -141,7 +141,10 @@ def test_a_campaign_keeps_the_shrunk_trace(project: Project, trace: Path) -> Non
     project.manifest(f"steps:\n  r: {{stage: replay, kind: cbst, inputs: {{traces: {trace}, plugin: {plugin}}}}}\n")
     record = project.run(code=1)
     path = project.document("r.report", "replay-cbst")["traces"][0]["shrunk"]["path"]
-    assert path in project.engine("report", "m").stdout
+    text = project.engine("report", "m").stdout
+    assert path in text and "engine get CAMPAIGN 'r.shrunk' -o shrunk" in text
+    project.engine("get", "m", "r.shrunk", "-o", "shrunk")
+    assert (project.folder / path).exists()
     replay(project, project.folder / record["campaign"] / "steps/r" / path, "--store", plugin, "--shrink", "0s")
 
 
