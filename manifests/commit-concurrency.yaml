@@ -42,6 +42,11 @@ steps:
     stage: replay
     kind: schedule
     inputs: {program: build.program, schedules: stall.schedules}
+  committed:                                  # pinned from an earlier build
+    stage: replay
+    kind: schedule
+    inputs: {program: build.program, schedules: ../fixtures/commit-stack/schedules}
+    exact: false
   stall-closed:
     stage: replay
     kind: schedule
@@ -84,4 +89,4 @@ steps:
       for nodes in 1 3; do $program fuzz --guards $guards --seed $seed --nodes $nodes | tee -a $log; done
     outputs: {log: threads.txt}
     deterministic: false
-  gate: {stage: publish-gate, of: [size, stall, hole, pinned, stall-closed, hole-closed, nearby, proof]}
+  gate: {stage: publish-gate, of: [size, stall, hole, pinned, committed, stall-closed, hole-closed, nearby, proof]}

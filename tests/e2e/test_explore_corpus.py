@@ -19,6 +19,7 @@ MISTAKES = {
         "timed-lock": "assertion",
         "queue": "assertion",
         "broadcast": "deadlock",
+        "fairness": "deadlock",
         "timed-wait": "deadlock",
         "time-out": "assertion",
         "sleep": "assertion",

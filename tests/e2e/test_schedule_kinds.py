@@ -63,6 +63,19 @@ def test_a_report_shows_the_trace_of_an_unexpected_failure(project: Project) -> 
     assert "deadlock" in project.engine("explore", "--schedule", schedule, "--", "./program", code=1).stdout
 
 
+def test_outputs_do_not_depend_on_the_number_of_cores(project: Project) -> None:
+    project.manifest(f"""
+        steps:
+          all: {{{SEARCH}, arguments: [lost-wake-up, 2], strategy: pct, keep_going: true, expect: deadlock}}
+          first: {{{SEARCH}, arguments: [philosophers, 5], strategy: random, expect: deadlock}}
+          near: {{stage: generate, kind: schedules, inputs: {{program: ./program, near: first.schedules}},
+                 keep_going: true, limit: 3000, expect: deadlock}}
+    """)
+    one, four = (project.run("-j", jobs, "--work", f"work{jobs}") for jobs in ("1", "4"))
+    assert ran(four) == ["all", "first", "near"]
+    assert [step["outputs"] for step in one["steps"]] == [step["outputs"] for step in four["steps"]]
+
+
 COUNTER = """
     #include <assert.h>
     #include <pthread.h>
@@ -141,6 +154,7 @@ def test_the_shipped_campaign_is_green_in_an_installation_whose_runtime_is_in_th
     assert json.loads(installed("run", "--json", *campaign))["status"] == "ok"
     installed("audit", "commit-concurrency")
     assert counts(report_of(project, "pinned", "commit-concurrency")) == [(1, 1), (1, 1)]
+    assert counts(report_of(project, "committed", "commit-concurrency")) == [(1, 1)] * 3
     assert counts(report_of(project, "nearby", "commit-concurrency")) == [(200, 0)]
 
     for step in ("hole-closed", "nearby"):
