@@ -31,6 +31,7 @@ def broken_claims(result: Json) -> set[str]:
         ("--guards=ABC writer writer elector", 1874, 0, set()),
         ("--guards=ABC writer signer elector", 1078, 0, set()),
         ("--guards=AB writer writer:2 elector", 26263, 54, {GHOST}),
+        ("--guards=ABC writer writer:2 elector", 26263, 0, set()),
     ],
 )
 def test_a_complete_search_finds_what_the_guards_leave_open(
