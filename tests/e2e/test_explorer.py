@@ -159,6 +159,7 @@ def test_allowed_races_are_decision_points(project: Project, built: Path) -> Non
         ("blocking_read", r"unsupported blocking call \(read\).*" + line("blocking")),
         ("leaves_file", "does not repeat itself"),
         ("reads_cycles", "does not repeat itself"),
+        ("reads_process_id", "does not repeat itself"),
         ("forks", "starts a process"),
         ("crowd", "more than 127 threads"),
     ],

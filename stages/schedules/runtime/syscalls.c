@@ -157,6 +157,9 @@ long syscalls_perform(long number, const long arguments[6], sigset_t *mask, Call
         run_note_gap(GAP_RANDOMNESS);
         return pass_on(number, arguments);
     case SYS_getpid:
+        /* With one process for all runs, a program that goes by its id would seem to repeat itself. */
+        need_process(false);
+        return pass_on(number, arguments);
     case SYS_getppid:
     case SYS_getuid:
     case SYS_geteuid:

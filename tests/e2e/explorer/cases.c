@@ -421,6 +421,13 @@ static void reads_cycles(void)
             total++;
 }
 
+static void reads_process_id(void)
+{
+    srand(getpid());
+    for (int rounds = rand() % 100; rounds; rounds--)
+        total++;
+}
+
 static void forks(void)
 {
     fork();
@@ -439,12 +446,13 @@ int main(int count, char **arguments)
         Body body;
     } cases[] = {
 #define CASE(name) { #name, name }
-        CASE(bank),        CASE(lost_update),    CASE(string_race),  CASE(relaxed),       CASE(fenced),
-        CASE(mixed_sizes), CASE(use_after_free), CASE(null_pointer), CASE(unjoined),      CASE(exit_status),
-        CASE(spinlock),    CASE(polling),        CASE(backing_off),  CASE(after_waiting), CASE(counting_loop),
-        CASE(plain_spin),  CASE(await_done),     CASE(endless),      CASE(toggling),      CASE(daemon_thread),
-        CASE(unsignalled), CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),  CASE(blocking_read),
-        CASE(leaves_file), CASE(random_bytes),   CASE(reads_cycles), CASE(forks),         CASE(crowd),
+        CASE(bank),        CASE(lost_update),    CASE(string_race),  CASE(relaxed),          CASE(fenced),
+        CASE(mixed_sizes), CASE(use_after_free), CASE(null_pointer), CASE(unjoined),         CASE(exit_status),
+        CASE(spinlock),    CASE(polling),        CASE(backing_off),  CASE(after_waiting),    CASE(counting_loop),
+        CASE(plain_spin),  CASE(await_done),     CASE(endless),      CASE(toggling),         CASE(daemon_thread),
+        CASE(unsignalled), CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),     CASE(blocking_read),
+        CASE(leaves_file), CASE(random_bytes),   CASE(reads_cycles), CASE(reads_process_id), CASE(forks),
+        CASE(crowd),
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (count == 2 && strcmp(arguments[1], cases[i].name) == 0) {
