@@ -44,7 +44,7 @@ Object *locks_object(const volatile void *lock)
     return object;
 }
 
-static void note_hold(Thread *thread, Object *lock)
+static inline void note_hold(Thread *thread, Object *lock)
 {
     *(volatile int *)lock->address = 1;
     lock->acquisition = ++thread->acquisitions;
@@ -107,7 +107,7 @@ static inline int step_to_acquire(Object *lock, bool shared, int64_t deadline_ns
     return outcome;
 }
 
-static int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
+static inline int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
 {
     int outcome = step_to_acquire(lock, false, deadline_ns, caller);
     if (!outcome)
@@ -116,7 +116,7 @@ static int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
 }
 
 /* No other thread can tell how often a mutex is held, so only the outermost lock and unlock are steps. */
-int locks_lock_mutex(pthread_mutex_t *mutex, int64_t deadline_ns, Caller caller)
+inline __attribute__((always_inline)) int locks_lock_mutex(pthread_mutex_t *mutex, int64_t deadline_ns, Caller caller)
 {
     Object *lock = locks_object(mutex);
     if (UNLIKELY(is_ours(lock)) && mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE) {
@@ -144,7 +144,7 @@ int locks_check_held(pthread_mutex_t *mutex, Caller caller)
     return EPERM;
 }
 
-static int unlock_alone(volatile void *address, Caller caller)
+static inline __attribute__((always_inline)) int unlock_alone(volatile void *address, Caller caller)
 {
     Object *lock = op_begin(OP_UNLOCK, address, caller)->object;
     if (!is_ours(lock))
@@ -155,7 +155,7 @@ static int unlock_alone(volatile void *address, Caller caller)
     return 0;
 }
 
-int locks_unlock_mutex(pthread_mutex_t *mutex, Caller caller)
+inline __attribute__((always_inline)) int locks_unlock_mutex(pthread_mutex_t *mutex, Caller caller)
 {
     if (mutex_type(mutex) == PTHREAD_MUTEX_NORMAL)
         return unlock_alone(mutex, caller);

@@ -190,7 +190,7 @@ static inline Thread *decide_uniformly(void)
     uint8_t members[64 + 1];
     unsigned count = 0;
     uint64_t pending = (uint64_t)run->pending;
-    for (unsigned id = 0; pending; id++, pending >>= 1) {
+    for (unsigned id = 0, threads = run->thread_count; id < threads; id++, pending >>= 1) {
         members[count] = id;
         count += pending & !op_is_blocked(&runtime->threads[id].op);
     }

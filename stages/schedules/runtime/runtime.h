@@ -81,6 +81,7 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 
 /* A vector clock is an array of these, one for each thread that there is room for. */
 typedef int32_t Tick;
+typedef Tick Ticks __attribute__((vector_size(16), aligned(4)));
 
 /* A hook's frame: the caller's registers lie below it, its return address and stack above. */
 typedef const uintptr_t *Caller;
@@ -287,7 +288,6 @@ extern __thread Thread *self __attribute__((tls_model("local-exec")));
 
 static inline void clock_join(Tick *restrict into, const Tick *restrict from)
 {
-    typedef Tick Ticks __attribute__((vector_size(16), aligned(4)));
     for (uint32_t i = 0, count = runtime->run.thread_count; i == 0 || UNLIKELY(i < count); i += 4) {
         Ticks ours = *(Ticks *)(into + i), theirs = *(const Ticks *)(from + i), later = theirs > ours;
         *(Ticks *)(into + i) = (theirs & later) | (ours & ~later);
@@ -304,7 +304,8 @@ static inline void clock_clear(Tick *clock)
 static inline void clock_release(Thread *thread, Tick *into)
 {
     clock_join(into, thread->clock);
-    thread->clock[thread->id]++;
+    /* Four at a time, as they are read: a narrower store would stall the next load. */
+    *(Ticks *)(thread->clock + (thread->id & ~3U)) -= (Ticks){ 0, 1, 2, 3 } == (Tick)(thread->id & 3);
 }
 
 static inline char *stack_base(unsigned id)

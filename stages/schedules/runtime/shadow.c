@@ -141,15 +141,11 @@ static inline __attribute__((always_inline)) bool check_cell(uintptr_t address, 
     return shared;
 }
 
-bool shadow_check(uintptr_t address, size_t size, unsigned kind, uintptr_t pc)
+static __attribute__((noinline)) bool check_range(uintptr_t address, size_t size, unsigned kind, uintptr_t pc)
 {
     const Thread *thread = self;
     Access access = { pc, thread->clock[thread->id], .thread = thread->id, .kind = kind };
     bool shared = false;
-    if (size <= CELL_BYTES - address % CELL_BYTES) {
-        access.bytes = ((1U << size) - 1) << address % CELL_BYTES;
-        return check_cell(address - address % CELL_BYTES, &access, true);
-    }
     for (size_t done = 0; done < size;) {
         unsigned offset = (address + done) % CELL_BYTES;
         size_t count = size - done < CELL_BYTES - offset ? size - done : CELL_BYTES - offset;
@@ -162,6 +158,16 @@ bool shadow_check(uintptr_t address, size_t size, unsigned kind, uintptr_t pc)
         done += count;
     }
     return shared;
+}
+
+bool shadow_check(uintptr_t address, size_t size, unsigned kind, uintptr_t pc)
+{
+    const Thread *thread = self;
+    unsigned offset = address % CELL_BYTES;
+    if (UNLIKELY(size > CELL_BYTES || offset + size > CELL_BYTES))
+        return check_range(address, size, kind, pc);
+    Access access = { pc, thread->clock[thread->id], 0, thread->id, ((1U << size) - 1) << offset, kind };
+    return check_cell(address - offset, &access, true);
 }
 
 void shadow_forget(uintptr_t address, size_t size)
