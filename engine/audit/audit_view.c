@@ -15,12 +15,17 @@ char *audit_describe_item(const Json *item)
 static void add_items(View *view, const char *title, const Json *items, int most)
 {
     int count = 0;
-    json_each (item, items) {
-        if (count++ == 0)
-            view_heading(view, "%s", title);
-        g_autofree char *text = count <= most ? audit_describe_item(item) : NULL;
-        if (text)
-            view_item(view, "%s", text);
+    /* What concerns the whole campaign comes first, so that no flood of steps can hide it. */
+    for (int of_steps = false; of_steps <= true; of_steps++) {
+        json_each (item, items) {
+            if (json_has(item, "step") != of_steps)
+                continue;
+            if (count++ == 0)
+                view_heading(view, "%s", title);
+            g_autofree char *text = count <= most ? audit_describe_item(item) : NULL;
+            if (text)
+                view_item(view, "%s", text);
+        }
     }
     if (count > most)
         view_item(view, "and %s more, which --json lists", format_count(count - most).text);

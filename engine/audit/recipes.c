@@ -90,7 +90,11 @@ Plan *audit_recipes(Auditor *auditor)
     }
     bool is_ours =
         json_has(campaign->record, "manifest_sha256") && text_is(json_text(campaign->record, "engine"), ENGINE_VERSION);
-    auditor_note(is_ours ? auditor->problems : auditor->unchecked, NULL,
-                 "the steps cannot be held against the manifest: %s", fault->message);
+    if (is_ours)
+        auditor_refuse(auditor, NULL, "the steps cannot be held against the manifest: %s", fault->message);
+    else
+        auditor_skip(auditor, NULL,
+                     "its recipes, graph and verdicts, as engine " ENGINE_VERSION " cannot plan the manifest of %s: %s",
+                     json_text(campaign->record, "engine"), fault->message);
     return NULL;
 }
