@@ -82,7 +82,10 @@ struct Kind {
     bool (*check)(const Json *fields, const GPtrArray *switches, GError **error);
     /* Optional. Looks at what the fields name outside the store, once, before any step starts; `plan` calls it too. It
      * returns an object whose member "key", if it has one, enters the step's key. `run` gets the whole object from
-     * step_resolved, and must work from that and not look again. exec/question.h lets a worker do the looking. */
+     * step_resolved, and must work from that and not look again. exec/question.h lets a worker do the looking.
+     * A rehearsal runs as the step that it is `of`, and gets what that step's kind resolves. Its own `resolve` is
+     * called by plan_new instead: only if its fields name a source, with no `results`, and the whole object becomes
+     * its field RESOLVED_FIELD. */
     Json *(*resolve)(const Kind *kind, const Json *fields, const Occasion *occasion, GError **error);
     /* Optional. Derives the step's results anew from its raw outputs and adds to `findings`. An error is a refusal. */
     bool (*recheck)(const Finished *step, Findings *findings, GError **error);

@@ -25,12 +25,23 @@ static void add_side(Json *divergence, const char *side, const char *text)
         json_add_text(divergence, side, NULL);
 }
 
+static bool only_look_alike(const char *expected, const char *actual)
+{
+    if (!expected || !actual || text_is(expected, actual))
+        return false;
+    g_autofree char *left = g_utf8_normalize(expected, -1, G_NORMALIZE_NFC);
+    g_autofree char *right = g_utf8_normalize(actual, -1, G_NORMALIZE_NFC);
+    return text_is(left, right);
+}
+
 Json *divergence_new(const char *where, const char *expected, const char *actual)
 {
     Json *divergence = cJSON_CreateObject();
     json_add_text(divergence, "where", where);
     add_side(divergence, "expected", expected);
     add_side(divergence, "actual", actual);
+    if (only_look_alike(json_text(divergence, "expected"), json_text(divergence, "actual")))
+        json_add_text(divergence, "note", "the letters are the same, but composed differently (NFC and NFD)");
     return divergence;
 }
 
@@ -71,6 +82,8 @@ static const char *likely_cause(GBytes *golden, GBytes *output, size_t place)
 {
     if (has_at(golden, place, "\r\n") && has_at(output, place, "\n"))
         return "the golden has CRLF line ends";
+    if (has_at(output, place, "\r") && has_at(golden, place, "\n"))
+        return "the output has a carriage return; a file of the case may have CRLF line ends";
     if (place == 0 && (has_at(golden, 0, "\xef\xbb\xbf") || has_at(golden, 0, "\xff\xfe")))
         return "the golden starts with a byte order mark";
     return NULL;
@@ -94,7 +107,7 @@ Json *divergence_of_bytes(GBytes *golden, GBytes *output)
     g_autofree char *expected = excerpt(golden, start, place), *actual = excerpt(output, start, place);
     Json *divergence =
         divergence_new(format_short("line %zu, byte %zu", line, place - line_start + 1).text, expected, actual);
-    if (likely_cause(golden, output, place))
+    if (likely_cause(golden, output, place) && !json_has(divergence, "note"))
         json_add_text(divergence, "note", likely_cause(golden, output, place));
     return divergence;
 }

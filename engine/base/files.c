@@ -54,9 +54,12 @@ char *file_read(const char *path, size_t limit_bytes, size_t *out_size, GError *
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(GString) bytes = g_string_new(NULL);
     char chunk[16384];
+    struct stat status;
+    size_t stated_bytes = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     ssize_t got = -1;
     while (fd >= 0 && (got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0) {
-        if (bytes->len + (size_t)got > limit_bytes) {
+        /* A file under /proc may state any size, but then it is small. */
+        if (bytes->len + (size_t)got > limit_bytes || (got == sizeof chunk && stated_bytes > limit_bytes)) {
             fail(error, "%s: larger than the limit of %s", path, format_bytes((double)limit_bytes).text);
             return NULL;
         }

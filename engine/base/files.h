@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ typedef int Fd;
 void fd_clear(Fd *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fd, fd_clear)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static inline int fd_steal(Fd *fd)
 {

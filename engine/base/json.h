@@ -6,6 +6,8 @@
 
 #include <cJSON.h>
 
+#define JSON_MAX_FILE_BYTES ((size_t)2 << 30)
+
 typedef cJSON Json;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Json, cJSON_Delete)
 

@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define MAX_FILE_BYTES ((size_t)2 << 30)
-
 static void append_string(GString *text, const char *value, JsonStyle style)
 {
     g_autofree char *mended = NULL;
@@ -159,6 +157,19 @@ static bool check_keys(const Json *value, GError **error)
     return true;
 }
 
+/* How many arrays and objects are open at `place`. */
+static int depth_at(const char *text, const char *place)
+{
+    int depth = 0;
+    bool quoted = false;
+    for (const char *next = text; next < place; next += *next == '\\' ? 2 : 1) {
+        quoted ^= *next == '"';
+        if (!quoted)
+            depth += (*next == '[' || *next == '{') - (*next == ']' || *next == '}');
+    }
+    return depth;
+}
+
 static bool parse_strictly(const char *text, size_t size, Json **out_value, GError **error)
 {
     const char *end = text + size, *place = NULL;
@@ -167,6 +178,9 @@ static bool parse_strictly(const char *text, size_t size, Json **out_value, GErr
     if ((place = find_escaped_nul(text, end)))
         return fail_in_text(error, text, place, "text may not hold \\u0000");
     *out_value = cJSON_ParseWithLengthOpts(text, size, &place, false);
+    if (!*out_value && place && depth_at(text, place) >= CJSON_NESTING_LIMIT)
+        return fail_in_text(error, text, place,
+                            "nested deeper than the limit of " G_STRINGIFY(CJSON_NESTING_LIMIT) " levels");
     if (!*out_value)
         return fail_in_text(error, text, place ? place : text, "not valid JSON");
     while (place < end && g_ascii_isspace(*place))
@@ -185,7 +199,7 @@ Json *json_parse(const char *text, size_t size, GError **error)
 Json *json_read_file(const char *path, GError **error)
 {
     size_t size;
-    g_autofree char *text = file_read(path, MAX_FILE_BYTES, &size, error);
+    g_autofree char *text = file_read(path, JSON_MAX_FILE_BYTES, &size, error);
     Json *value = text ? json_parse(text, size, error) : NULL;
     if (text && !value)
         g_prefix_error(error, "%s:", path);

@@ -8,68 +8,6 @@
 
 #include <stdlib.h>
 
-static const Field text = { "text", FIELD_TEXT };
-static const Field anything = { "value", FIELD_ANY };
-static const Field artifact = { "artifact", FIELD_OBJECT, .fields = artifact_fields };
-
-static const Field step_fields[] = {
-    { "id", FIELD_TEXT, "The step and its axes, such as speed[seed=1].", .required = true },
-    { "step", FIELD_TEXT, "Its name in the manifest.", .required = true },
-    { "stage", FIELD_TEXT, "Its stage.", .required = true },
-    { "kind", FIELD_TEXT, "Its kind, where the stage has several.", .required = true, .nullable = true },
-    { "axes", FIELD_MAP, "The value of each axis.", .required = true, .element = &text },
-    { "state", FIELD_CHOICE, "What became of it.", .required = true,
-      .choices = (const char *const[]){ "ran", "cached", "failed", "skipped", NULL } },
-    { "key", FIELD_DIGEST, "The SHA-256 of the canonical text of 'identity'; null if its inputs never existed.",
-      .required = true, .nullable = true },
-    { "outputs", FIELD_MAP, "Its outputs by name.", .required = true, .element = &artifact },
-    { "log", FIELD_OBJECT, "What it printed, if anything.", .fields = artifact_fields },
-    { "wall_ns", FIELD_INT, "How long it took when it ran.", .required = true },
-    { "deterministic", FIELD_BOOL, "Whether its outputs can be pinned.", .required = true },
-    { "node", FIELD_TEXT, "The Slurm node on which it ran." },
-    { "job", FIELD_TEXT, "The id of the Slurm job in which it ran." },
-    { "pin", FIELD_CHOICE, "Present if the lock has a pin for it.",
-      .choices = (const char *const[]){ "applies", "out_of_date", NULL } },
-    { "message", FIELD_TEXT, "Why it failed, was skipped, mismatched or refused." },
-    { "mismatched", FIELD_BOOL, "Present if it ran and found something wrong." },
-    { "refused", FIELD_BOOL, "Present if it refused the campaign." },
-    { "from", FIELD_MAP, "The STEP.OUTPUT behind each input that is no source.", .required = true, .element = &text },
-    { "ingested", FIELD_BOOL, "Present if all that it read is a path outside the store, such as a repository." },
-    { "sources", FIELD_MAP, "The paths among its inputs, if it has no identity.", .element = &artifact },
-    { "identity", FIELD_MAP, "Its recipe, inputs and programs.", .element = &anything },
-    { "documents", FIELD_MAP, "In a report: the content of each JSON output that the campaign keeps.",
-      .element = &anything },
-    { 0 },
-};
-
-static const Field record_fields[] = {
-    { "version", FIELD_INT, "The version of this format.", .required = true },
-    { "campaign", FIELD_TEXT, "In what a command prints: the campaign's folder." },
-    { "name", FIELD_TEXT, "The manifest's name.", .required = true },
-    { "id", FIELD_TEXT, "The time at which it started, which is also its folder's name.", .required = true },
-    { "description", FIELD_TEXT, "The manifest's description." },
-    { "engine", FIELD_TEXT, "The version of the engine that ran it.", .required = true },
-    { "status", FIELD_CHOICE, "How it ended.", .required = true,
-      .choices = (const char *const[]){ "ok", "failed", "refused", NULL } },
-    { "interrupted", FIELD_BOOL, "Whether a signal ended it.", .required = true },
-    { "started", FIELD_TEXT, "RFC 3339, in UTC.", .required = true },
-    { "wall_ns", FIELD_INT, "How long it took.", .required = true },
-    { "signer", FIELD_DIGEST, "The id of the key that signed it; only the signature shows that this is true." },
-    { "manifest_sha256", FIELD_DIGEST, "The digest of its " CAMPAIGN_MANIFEST_FILE "." },
-    { "tools", FIELD_MAP, "The programs that steps used in place, by their way from the manifest.",
-      .element = &artifact },
-    { "steps", FIELD_LIST, "Each instance of each step, after those that it needs.", .required = true,
-      .element = &(const Field){ "step", FIELD_OBJECT, .fields = step_fields } },
-    { 0 },
-};
-
-const Document campaign_document = {
-    .name = "campaign",
-    .help = "A campaign's " CAMPAIGN_RECORD_FILE ", and what `engine run` and `engine report` print as JSON.",
-    .version = 1,
-    .value = &(const Field){ "campaign", FIELD_OBJECT, .fields = record_fields },
-};
-
 static bool folder_has(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -149,12 +87,18 @@ static bool locate(Campaign *campaign, const char *argument, const char *results
 
 Campaign *campaign_open(const char *argument, const char *results, GError **error)
 {
+    return campaign_open_reduced(argument, results, NULL, error);
+}
+
+Campaign *campaign_open_reduced(const char *argument, const char *results, const StepReducer *reducer, GError **error)
+{
     g_autoptr(Campaign) campaign = g_new0(Campaign, 1);
     if (!locate(campaign, argument, results, error))
         return NULL;
     g_autofree char *path = g_build_filename(campaign->folder, CAMPAIGN_RECORD_FILE, NULL);
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        campaign->record = document_read(&campaign_document, path, error);
+        campaign->record =
+            reducer ? record_read_reduced(path, reducer, error) : document_read(&campaign_document, path, error);
     else
         fail(error, "'%s' has no " CAMPAIGN_RECORD_FILE, argument);
     return campaign->record ? g_steal_pointer(&campaign) : NULL;

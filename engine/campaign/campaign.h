@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/bundle/bundle.h"
+#include "engine/campaign/record_format.h"
 #include "engine/manifest/manifest.h"
 #include "engine/store/artifact.h"
 
@@ -9,8 +10,6 @@
 #define CAMPAIGN_MANIFEST_FILE "manifest.json"
 #define CAMPAIGN_PINS_FILE "pins.lock"
 #define CAMPAIGN_LATEST "latest"
-
-extern const Document campaign_document;
 
 typedef struct {
     char *folder;
@@ -23,6 +22,8 @@ typedef struct {
 /* `argument` is a campaign's folder, a bundle (packed or not), or NAME/ID or a NAME (its latest) under `results`, which
  * may be NULL. */
 Campaign *campaign_open(const char *argument, const char *results, GError **error);
+/* The same for one too large to hold whole. `reducer` may be NULL. */
+Campaign *campaign_open_reduced(const char *argument, const char *results, const StepReducer *reducer, GError **error);
 void campaign_free(Campaign *campaign);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Campaign, campaign_free)
 

@@ -242,6 +242,9 @@ static bool step_agrees(const Json *changes, const Json *results)
 /* Either side may be NULL. */
 static bool add_step(Comparer *comparer, const Json *before, const Json *after, GError **error)
 {
+    /* Neither campaign ran a step that one skipped and the other does not have. */
+    if ((!before || !after) && text_is(ending_of(before ? before : after), "skipped"))
+        return true;
     g_autoptr(Json) step = cJSON_CreateObject();
     json_add_text(step, "id", json_text(after ? after : before, "id"));
     Pair pair = { comparer, before, after, json_add_array(step, "changes") };

@@ -28,13 +28,14 @@ void view_add_entry(View *view, const Entry *entry)
         { "runs", entry->runs },   { "value", entry->value }, { "low", entry->low },   { "high", entry->high },
         { "floor", entry->floor }, { "mde", entry->mde },     { "tone", entry->tone }, { "result", entry->result },
     };
+    /* There is a row for each step, so they share their keys. */
     Json *row = json_add_object(view->entries, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (texts[i][1])
-            json_add_text(row, texts[i][0], texts[i][1]);
+            cJSON_AddItemToObjectCS(row, texts[i][0], cJSON_CreateString(texts[i][1]));
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (isfinite(numbers[i].value))
-            json_add_number(row, numbers[i].key, numbers[i].value);
+            cJSON_AddItemToObjectCS(row, numbers[i].key, cJSON_CreateNumber(numbers[i].value));
     if (entry->evidence_class)
         json_add_bool(row, "claim_eligible", entry->claim_eligible);
 }

@@ -40,8 +40,10 @@ GHashTable *git_rules_admitted(const Run *run)
 
 bool git_rules_show(const char *folder, const GPtrArray *paths, GError **error)
 {
-    g_autoptr(GString) rules =
-        g_string_new("!/.gitignore\n!/" CAMPAIGN_RECORD_FILE "\n!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
+    /* A checkout that changed line ends, as core.autocrlf does, would break the signature. */
+    static const char attributes[] = "* -text\n";
+    g_autoptr(GString) rules = g_string_new("!/.gitattributes\n!/.gitignore\n!/" CAMPAIGN_RECORD_FILE
+                                            "\n!/" PROVENANCE_FILE "\n!/steps/\n!/steps/**/\n");
     for (guint i = 0; i < paths->len; i++) {
         g_string_append(rules, "!/");
         for (const char *next = paths->pdata[i]; *next; next++)
@@ -49,5 +51,7 @@ bool git_rules_show(const char *folder, const GPtrArray *paths, GError **error)
         g_string_append_c(rules, '\n');
     }
     g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);
-    return paths->len == 0 || file_write(path, rules->str, rules->len, error);
+    g_autofree char *attributes_path = g_build_filename(folder, ".gitattributes", NULL);
+    return paths->len == 0 || (file_write(path, rules->str, rules->len, error) &&
+                               file_write(attributes_path, attributes, strlen(attributes), error));
 }

@@ -10,8 +10,6 @@
 
 #define DRAFT_PREFIX ".draft-"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
 typedef struct {
     const Run *run;
     const char *folder;
@@ -125,19 +123,6 @@ static void add_origins(Json *step, const Run *run, const Task *task)
         add_sources(step, run, task);
 }
 
-static void add_outline(Json *outline, Json *taken_step)
-{
-    static const char *const unreported[] = { "key", "log", "deterministic", "from", "identity" };
-    Json *step = json_add(outline, NULL, taken_step), *outputs = (Json *)json_get(step, "outputs");
-    for (size_t i = 0; i < G_N_ELEMENTS(unreported); i++)
-        cJSON_DeleteItemFromObjectCaseSensitive(step, unreported[i]);
-    for (Json *output = outputs->child, *next; output; output = next) {
-        next = output->next;
-        if (!json_has(output, "path"))
-            cJSON_Delete(cJSON_DetachItemViaPointer(outputs, output));
-    }
-}
-
 /* Each step is written as one line at once: a tree for each would take several times the memory. */
 static bool add_step(const Writer *writer, const Task *task, FILE *file, Json *steps, GError **error)
 {
@@ -160,7 +145,8 @@ static bool add_step(const Writer *writer, const Task *task, FILE *file, Json *s
     g_autofree char *line = json_print(step, JSON_LINE);
     secret_blot(writer->secrets, line);
     fprintf(file, "%s\n    %s", steps->child ? "," : "", line);
-    add_outline(steps, g_steal_pointer(&step));
+    cJSON_DeleteItemFromObjectCaseSensitive(step, "from");
+    json_add(steps, NULL, record_outline_step(g_steal_pointer(&step)));
     return true;
 }
 

@@ -48,6 +48,25 @@ static void add_origin(const Origins *origins, const char *role, const char *nam
     table_cell(origins->table, value);
 }
 
+static bool is_source(const Json *step, const Json *input)
+{
+    return !json_has(json_get(step, "from"), input->string) && json_has(input, "file");
+}
+
+Json *report_origins(const Json *step)
+{
+    const Json *identity = json_get(step, "identity");
+    Json *origins = cJSON_CreateObject(), *sources = json_add_object(origins, "inputs");
+    json_each (input, json_get(identity, "inputs"))
+        if (is_source(step, input))
+            json_add_copy(sources, input->string, input);
+    json_add_copy(origins, "programs", json_get(identity, "programs"));
+    json_add_copy(origins, "resolved", json_get(identity, "resolved"));
+    /* What was resolved is listed by the step's id. */
+    json_add_text(origins, "id", json_has(identity, "resolved") ? json_text(step, "id") : NULL);
+    return origins;
+}
+
 static void add_sources(const Origins *origins, const Json *step)
 {
     const Json *identity = json_get(step, "identity"), *resolved = json_get(identity, "resolved");
@@ -56,8 +75,8 @@ static void add_sources(const Origins *origins, const Json *step)
         g_autofree char *name = g_strconcat(found->string, " of ", origins->step, NULL);
         add_origin(origins, "resolved", name, cJSON_GetStringValue(found));
     }
-    json_each (input, cJSON_IsObject(json_get(identity, "inputs")) ? json_get(identity, "inputs") : NULL)
-        if (!json_has(json_get(step, "from"), input->string) && json_has(input, "file"))
+    json_each (input, json_get(identity, "inputs"))
+        if (is_source(step, input))
             add_origin(origins, "source", json_text(input, "file"), json_text(input, "sha256"));
 }
 

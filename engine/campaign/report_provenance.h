@@ -5,3 +5,5 @@
 #include "engine/signing/signature.h"
 
 void report_add_provenance(View *view, const Campaign *campaign, const Signature *signature);
+/* The part of a step's identity that it reads. */
+Json *report_origins(const Json *step);

@@ -53,7 +53,7 @@ bool reporting_parse(Reporting *reporting, Cli *cli, const GOptionEntry *more, F
 Campaign *reporting_open(const Reporting *reporting, const Cli *cli, const char *argument, Signature *out_signature,
                          GError **error)
 {
-    g_autoptr(Campaign) campaign = campaign_open(argument, cli->results, error);
+    g_autoptr(Campaign) campaign = campaign_open_reduced(argument, cli->results, reporting->reducer, error);
     if (!campaign)
         return NULL;
     *out_signature = signature_check(campaign, reporting->trusted);

@@ -15,7 +15,8 @@ typedef enum {
 
 typedef struct {
     Format format;
-    GArray *trusted; /* PublicKey */
+    const StepReducer *reducer; /* optional, for reporting_open */
+    GArray *trusted;            /* PublicKey */
 } Reporting;
 
 void reporting_clear(Reporting *reporting);

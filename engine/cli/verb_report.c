@@ -1,4 +1,5 @@
 #include "engine/campaign/report.h"
+#include "engine/campaign/report_reducer.h"
 #include "engine/cli/reporting.h"
 #include "engine/cli/verbs.h"
 
@@ -7,6 +8,8 @@ static bool run_report(Cli *cli, GError **error)
     g_auto(Reporting) reporting = { 0 };
     if (!reporting_parse(&reporting, cli, NULL, FORMAT_JUNIT, 1, error))
         return false;
+    g_auto(ReportReducer) reducer;
+    reporting.reducer = report_reducer_init(&reducer, reporting.format == FORMAT_JSON);
     Signature signature;
     g_autoptr(Campaign) campaign = reporting_open(&reporting, cli, cli->arguments[0], &signature, error);
     if (!campaign)

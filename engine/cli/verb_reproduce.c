@@ -32,6 +32,15 @@ static void note_ingested(const GPtrArray *tasks)
                 format_plural(count, "step").text);
 }
 
+static void note_skipped(const Campaign *original)
+{
+    int64_t count = 0;
+    json_each (step, json_get(original->record, "steps"))
+        count += text_is(json_text(step, "state"), "skipped");
+    if (count > 0)
+        fprintf(stderr, "Not run: %s that the campaign had skipped.\n", format_plural(count, "step").text);
+}
+
 static bool reproduce(Cli *cli, const Request *request, const Campaign *original, const char *keep, GError **error)
 {
     g_autoptr(Store) earlier = store_open(cli->work, STORE_WRITE, error);
@@ -44,6 +53,7 @@ static bool reproduce(Cli *cli, const Request *request, const Campaign *original
     g_autofree char *results = keep ? g_strdup(keep) : g_build_filename(reproduction.folder, "results", NULL);
     Run *run = reproduction.run;
     note_ingested(run->tasks);
+    note_skipped(original);
     if (!record_check_folder(results, run->plan->manifest->name, error) ||
         !scheduler_run(run, &(Schedule){ request->slots, .keep_going = true }, error))
         return false;

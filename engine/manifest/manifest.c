@@ -195,7 +195,7 @@ static bool read_catalog_file(Loader *loader, const char *path, const char *name
     g_autofree char *real = realpath(path, NULL);
     if (!real)
         return fail_at(error, where, "cannot include '%s': %s", name, g_strerror(errno));
-    if (names_contain(loader->open_files, real) || loader->open_files->len > MAX_INCLUDE_DEPTH)
+    if (names_contain(loader->open_files, real) || loader->open_files->len >= MAX_INCLUDE_DEPTH)
         return fail_at(error, where, "including '%s' forms a cycle, or goes more than %d files deep", name,
                        MAX_INCLUDE_DEPTH);
     if (!g_hash_table_add(loader->read_files, g_strdup(real)))
@@ -303,6 +303,17 @@ static bool apply_setting(Manifest *manifest, const char *setting, GError **erro
     return true;
 }
 
+/* In a shipped manifest, a var that is "." means the caller's folder, not the installation's. */
+static bool point_vars_here(Manifest *manifest, GError **error)
+{
+    for (guint i = 0; i < node_length(manifest->vars); i++) {
+        g_autofree char *setting = g_strconcat(node_key(manifest->vars, i)->text, "=.", NULL);
+        if (text_is(node_value(manifest->vars, i)->text, ".") && !apply_setting(manifest, setting, error))
+            return false;
+    }
+    return true;
+}
+
 static bool read_own_fields(const Loader *loader, const Node *root, GError **error)
 {
     Manifest *manifest = loader->manifest;
@@ -322,6 +333,8 @@ static bool read_manifest(Loader *loader, const Node *root, char *const *setting
 {
     Manifest *manifest = loader->manifest;
     if (!read_own_fields(loader, root, error))
+        return false;
+    if (g_str_has_prefix(root->where.origin->name, BUILTIN) && !point_vars_here(manifest, error))
         return false;
     for (char *const *setting = settings; setting && *setting; setting++)
         if (!apply_setting(manifest, *setting, error))

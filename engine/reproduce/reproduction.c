@@ -96,7 +96,7 @@ static bool select_tasks(const Preparation *preparation, GError **error)
     for (guint i = 0; i < reproduction->plan->tasks->len; i++) {
         Task *task = reproduction->plan->tasks->pdata[i];
         const Json *step = g_hash_table_lookup(preparation->steps, task->id);
-        if (!step)
+        if (!step || text_is(json_text(step, "state"), "skipped"))
             continue;
         task_restore_resolved(task, json_get(step, "identity"));
         g_ptr_array_add(reproduction->tasks, task);

@@ -10,8 +10,6 @@ enum {
     CHUNK_BYTES = 3 * 16384, /* a multiple of three, so that chunks are encoded without padding */
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
 static const Field signature_fields[] = {
     { "keyid", FIELD_DIGEST, "The SHA-256 of the public key's DER form.", .required = true },
     { "sig", FIELD_TEXT, "The Ed25519 signature, in base64.", .required = true },

@@ -214,3 +214,10 @@ def test_a_step_with_a_plugin_runs_again_with_the_plugin_that_it_had(project: Pr
     assert changes(reproduce(reader, *trusted, "-o", "again")) == ""
     again = json.loads((reader.folder / "again/m/latest/campaign.json").read_text())
     assert {(step["state"], step.get("ingested")) for step in again["steps"]} == {("ran", None)}
+
+
+def test_reproduce_leaves_out_what_a_failed_campaign_had_skipped(project: Project) -> None:
+    project.manifest("steps: {a: {stage: generate, run: 'false'}, b: {stage: generate, run: 'true'}}")
+    assert states(project.run("-j1", code=1)) == {"a": "failed", "b": "skipped"}
+    assert changes(reproduce(project, "m")) == ""
+    assert "Not run: 1 step that the campaign had skipped" in project.engine("reproduce", "m").stderr

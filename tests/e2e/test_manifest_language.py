@@ -141,3 +141,8 @@ def test_a_long_chain_is_planned(project: Project) -> None:
     chain = {f"s{i}": command("cp $x $out", inputs={"x": f"s{i + 1}.out"}) for i in range(5000)}
     write_steps(project, **chain, s5000=command(": > $out"))
     assert json.loads(project.engine("check", "m.yaml", "--json").stdout)["steps"][0] == "s5000"
+
+
+def test_a_dot_in_a_shipped_var_is_the_current_folder(project: Project) -> None:
+    refusal = project.engine("plan", "builtin:nightly", code=1).stderr
+    assert str(project.folder) in refusal and "share/engine" not in refusal

@@ -142,7 +142,7 @@ def test_git_sees_only_the_summaries_that_passed_a_gate(project: Project) -> Non
     git(project.folder, "init", "-q")
     git(project.folder, "add", "results")
     assert git(project.folder, "ls-files").splitlines() == [
-        f"results/m/{passed}/{name}" for name in (".gitignore", "campaign.json", "provenance.json",
+        f"results/m/{passed}/{name}" for name in (".gitattributes", ".gitignore", "campaign.json", "provenance.json",
                                                   "steps/gate/verdict.json", "steps/speed/n=[a]* b/summary.json")]
 
 
