@@ -48,6 +48,10 @@ void step_progress(Step *step, double done, const char *format, ...) G_GNUC_PRIN
 /* A remark that the user should see while the campaign runs. */
 void step_note(Step *step, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Names a program to be run if the step is interrupted, times out or dies, once all its processes have been killed.
+ * `name`, such as "cleanup of 'a'", is for messages and for the next call: NULL `arguments` take it back. */
+void step_set_undo(Step *step, const char *name, const char *folder, char *const *arguments, char *const *environment);
+
 /* Both keep the outputs. After a mismatch the steps that follow still run and the campaign fails; after a refusal
  * they are skipped and the campaign is refused. */
 void step_mismatch(Step *step, const char *reason);

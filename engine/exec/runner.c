@@ -7,6 +7,7 @@
 #include "engine/exec/child.h"
 #include "engine/exec/executor.h"
 #include "engine/exec/host_lock.h"
+#include "engine/exec/undo.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -31,6 +32,7 @@ typedef struct {
     Channel channel;
     Json *result;
     Json *contents;
+    Json *undos;
     int status;
     bool ended;
 } Child;
@@ -61,6 +63,24 @@ static bool take_host(Runner *runner, bool alone, GError **error)
     }
 }
 
+static void set_undo(Child *child, const char *name, const Json *event)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(child->undos, name);
+    if (json_has(event, "arguments"))
+        json_add_copy(child->undos, name, event);
+}
+
+static void run_undos(const Runner *runner, const Json *job, const Json *undos)
+{
+    g_autofree char *failure = undo_run_all(undos, json_has(job, "caller_folder") ? runner->caller_umask : JOB_UMASK);
+    if (!failure)
+        return;
+    g_autoptr(Json) note = cJSON_CreateObject();
+    json_add_text(note, "event", "note");
+    json_add_text(note, "text", failure);
+    channel_send(ENGINE_FD, note);
+}
+
 static void read_child(Child *child)
 {
     if (!channel_fill(&child->channel))
@@ -69,6 +89,8 @@ static void read_child(Child *child)
         const char *name = json_text(event, "event"), *text = json_text(event, "text");
         if (text_is(name, "progress") || text_is(name, "note"))
             channel_send(ENGINE_FD, event);
+        else if (text_is(name, "undo"))
+            set_undo(child, text, event);
         else if (text_is(name, "content"))
             json_add_text(child->contents, text, json_text(event, "sha256"));
         else if (name && !json_has(child->result, name))
@@ -112,7 +134,8 @@ static bool watch_child(Runner *runner, Child *child, int64_t timeout_ns, GError
 
 static bool run_child(Runner *runner, const Json *job, Json *result, Json *contents, GError **error)
 {
-    Child child = { .result = result, .contents = contents };
+    g_autoptr(Json) undos = cJSON_CreateObject();
+    Child child = { .result = result, .contents = contents, .undos = undos };
     child.pid = child_start(&(ChildSetting){ runner->registry, &runner->folder, runner->caller_umask }, job,
                             &child.channel, error);
     bool in_time = child.pid > 0 && watch_child(runner, &child, json_int(job, "timeout_ns"), error);
@@ -122,6 +145,7 @@ static bool run_child(Runner *runner, const Json *job, Json *result, Json *conte
     while (child.channel.fd >= 0 && poll(&(struct pollfd){ child.channel.fd, POLLIN }, 1, 0) > 0)
         read_child(&child);
     channel_clear(&child.channel);
+    run_undos(runner, job, undos);
 
     g_autoptr(Json) reported = cJSON_DetachItemFromObjectCaseSensitive(result, "error");
     if (!in_time)

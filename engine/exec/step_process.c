@@ -150,6 +150,23 @@ void step_note(Step *step, const char *format, ...)
     step_process_report("note", text);
 }
 
+static void add_texts(Json *list, char *const *texts)
+{
+    for (; *texts; texts++)
+        json_add_text(list, NULL, *texts);
+}
+
+void step_set_undo(Step *step, const char *name, const char *folder, char *const *arguments, char *const *environment)
+{
+    Json *event = event_with_text("undo", name);
+    if (arguments) {
+        json_add_text(event, "folder", folder);
+        add_texts(json_add_array(event, "arguments"), arguments);
+        add_texts(json_add_array(event, "environment"), environment);
+    }
+    send_event(event);
+}
+
 void step_mismatch(Step *step, const char *reason)
 {
     step_process_report("mismatch", reason);

@@ -18,13 +18,30 @@ char *command_arm_hook(const CommandBench *bench, const CommandArm *arm, const c
                                streams);
 }
 
+/* A step that is cut short is killed, so its runner must know the cleanup. In a shell, as `setup` may yet make the
+ * program. */
+static void set_needs_cleanup(const CommandBench *bench, CommandArm *arm, bool needed)
+{
+    const char *cleanup = json_text(arm->subject->fields, "cleanup");
+    arm->needs_cleanup = needed;
+    if (!cleanup)
+        return;
+    g_auto(Invocation) invocation = invocation_of(cleanup, &arm->hook_place, false);
+    g_free(invocation.arguments[0]);
+    invocation.arguments[0] = g_strdup(invocation.program);
+    g_autofree char *name = g_strdup_printf("cleanup of '%s'", arm->name);
+    step_set_undo(bench->step, name, arm->hook_place.folder, needed ? invocation.arguments : NULL,
+                  arm->hook_place.environment);
+}
+
 static char *clean_up(CommandBench *bench, CommandArm *arm)
 {
     if (bench->set_up == arm)
         bench->set_up = NULL;
-    bool needed = arm->needs_cleanup;
-    arm->needs_cleanup = false;
-    return needed ? command_arm_hook(bench, arm, "cleanup", NULL) : NULL;
+    if (!arm->needs_cleanup)
+        return NULL;
+    set_needs_cleanup(bench, arm, false);
+    return command_arm_hook(bench, arm, "cleanup", NULL);
 }
 
 static bool same_hooks(const CommandSubject *a, const CommandSubject *b)
@@ -43,10 +60,10 @@ char *command_arm_set_up(CommandBench *bench, CommandArm *arm)
     char *failure = current ? clean_up(bench, current) : NULL;
     if (failure)
         return failure;
-    failure = command_arm_hook(bench, arm, "setup", NULL);
-    arm->needs_cleanup = arm->subject->was_set_up = true;
+    set_needs_cleanup(bench, arm, true);
+    arm->subject->was_set_up = true;
     bench->set_up = arm;
-    return failure;
+    return command_arm_hook(bench, arm, "setup", NULL);
 }
 
 static void choose_output(const CommandBench *bench, const char *folder, CommandArm *arm)
@@ -97,6 +114,7 @@ bool command_arm_open(void *data, Arm *arm, GError **error)
     CommandBench *bench = data;
     CommandArm *state = arm->state = g_new(CommandArm, 1);
     *state = (CommandArm){
+        .name = arm->name,
         .subject = &bench->subjects[arm->subject],
         .error_path = g_build_filename(arm->folder, "stderr", NULL),
         .hook_log = g_build_filename(arm->folder, "hook", NULL),

@@ -15,6 +15,7 @@ typedef struct {
 } CommandSubject;
 
 typedef struct {
+    const char *name;
     CommandSubject *subject;
     Place place;      /* of its timed runs */
     Place hook_place; /* the same with $subject and $stdout, which would make the arms' environments differ in size */

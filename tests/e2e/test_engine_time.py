@@ -183,3 +183,13 @@ def test_bounds_on_the_rounds(project: Project, bounds: str, runs: int) -> None:
     ("--style=color", "no colour"), ("--export-orgmode=x", "--export-markdown")])
 def test_what_cannot_keep_its_meaning_is_explained(project: Project, options: str, words: str) -> None:
     assert words in project.engine("time", *options.split(), "true", code=2).stderr
+
+
+def test_cleanup_runs_once_after_an_interruption(project: Project) -> None:
+    with project.start("time", "-s", "echo setup >> log", "-c", "echo $subject >> log; exit 4", "-n", "slow",
+                       "touch started; sleep 600") as process:
+        wait_until((project.folder / "started").exists)
+        process.send_signal(signal.SIGTERM)
+        told = process.communicate()[1]
+    assert process.returncode == -signal.SIGTERM and logged(project) == ["setup", "slow"]
+    assert "The cleanup of 'slow' failed: exit status 4" in told

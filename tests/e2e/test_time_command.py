@@ -358,3 +358,13 @@ def test_too_few_runs_are_pointed_out_before_the_calibration(project: Project) -
     """)
     told = project.engine("run", "m.yaml").stderr
     assert told.index("With 2 runs no verdict is possible") < told.index("ran ")
+
+
+def test_each_arm_is_cleaned_up_after_the_steps_timeout(project: Project) -> None:
+    log = project.folder / "log"
+    project.manifest(f"""
+        steps:
+          t: {{stage: time, timeout: 2s, subjects: [sleep 600], setup: pwd > made, cleanup: cat made >> {log}}}
+    """)
+    assert "timed out" in step_of(project.run(code=1), "t")["message"]
+    assert len(set(lines(log))) == len(lines(log)) == 2
