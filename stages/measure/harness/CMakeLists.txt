@@ -20,7 +20,7 @@ configure_file(include/engine/bench.h ${PROJECT_BINARY_DIR}/include/engine/bench
 configure_file(engine-bench.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/engine-bench.pc @ONLY)
 configure_file(EngineBenchConfig.cmake ${PROJECT_BINARY_DIR}/${package}/EngineBenchConfig.cmake COPYONLY)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/${package}/EngineBenchConfigVersion.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY SameMajorVersion)
 foreach(folder include/engine lib/pkgconfig ${package})
   install(DIRECTORY ${PROJECT_BINARY_DIR}/${folder}/ DESTINATION ${folder})
 endforeach()
