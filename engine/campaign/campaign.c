@@ -147,6 +147,14 @@ char *campaign_copy(const Campaign *campaign, const Artifact *wanted, const char
     return NULL;
 }
 
+GHashTable *campaign_steps_by_id(const Campaign *campaign)
+{
+    GHashTable *steps = g_hash_table_new(g_str_hash, g_str_equal);
+    json_each (step, json_get(campaign->record, "steps"))
+        g_hash_table_insert(steps, (char *)json_text(step, "id"), (Json *)step);
+    return steps;
+}
+
 static const Json *find_step(const Json *steps, const char *id, GError **error)
 {
     g_autoptr(GPtrArray) ids = g_ptr_array_new();

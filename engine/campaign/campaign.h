@@ -34,6 +34,8 @@ char *campaign_file(const Campaign *campaign, const Json *output, GError **error
  * NULL. Without such a copy it returns NULL and sets no error. */
 char *campaign_copy(const Campaign *campaign, const Artifact *wanted, const char *kept, GError **error);
 
+/* A table from each step's id to that step, which borrows both. */
+GHashTable *campaign_steps_by_id(const Campaign *campaign);
 /* The output, or the log, that STEP.OUTPUT names. `out_step` is optional. */
 const Json *campaign_find_output(const Campaign *campaign, const char *reference, const Json **out_step,
                                  GError **error);

@@ -271,9 +271,7 @@ static bool add_step(Comparer *comparer, const Json *before, const Json *after, 
 static bool add_steps(Comparer *comparer, GError **error)
 {
     const Json *earlier = json_get(comparer->before->record, "steps");
-    g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
-    json_each (step, earlier)
-        g_hash_table_insert(unmatched, (char *)json_text(step, "id"), (Json *)step);
+    g_autoptr(GHashTable) unmatched = campaign_steps_by_id(comparer->before);
     json_each (step, json_get(comparer->after->record, "steps")) {
         const char *id = json_text(step, "id");
         g_hash_table_insert(comparer->producers, (char *)id, (Json *)step);

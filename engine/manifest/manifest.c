@@ -11,7 +11,6 @@
 #define BUILTIN "builtin:"
 
 enum {
-    MAX_NAME_BYTES = 100,
     MAX_INCLUDE_DEPTH = 32,
 };
 
@@ -40,58 +39,6 @@ const Field catalog_file_fields[] = {
       .structural = true },
     { 0 },
 };
-
-GPtrArray *shipped_names(const char *shelf)
-{
-    g_autofree char *manifests = installed_path("share/engine/manifests");
-    g_autofree char *folder = g_build_filename(manifests, shelf, NULL);
-    g_autoptr(GPtrArray) files = folder_names(folder);
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < files->len; i++)
-        if (g_str_has_suffix(files->pdata[i], ".yaml"))
-            g_ptr_array_add(names, g_strndup(files->pdata[i], strlen(files->pdata[i]) - strlen(".yaml")));
-    return names;
-}
-
-char *shipped_path(const char *shelf, const char *name, GError **error)
-{
-    g_autoptr(GPtrArray) names = shipped_names(shelf);
-    g_autofree char *manifests = installed_path("share/engine/manifests");
-    if (names_contain(names, name))
-        return g_strdup_printf("%s/%s%s%s.yaml", manifests, shelf, *shelf ? "/" : "", name);
-    g_autofree char *suggestion = names_suggest(names, name);
-    fail_usage(error, "nothing is shipped as '%s'%s%s%s", name, suggestion, names->len ? "" : " in ",
-               names->len ? "" : manifests);
-    return NULL;
-}
-
-bool manifest_check_name(const Node *name, const char *what, GError **error)
-{
-    bool valid = *name->text && *name->text != '-' && *name->text != '.' && strlen(name->text) <= MAX_NAME_BYTES;
-    for (const char *next = name->text; valid && *next; next = g_utf8_next_char(next))
-        valid = g_unichar_isalnum(g_utf8_get_char(next)) || strchr("_-.+", *next);
-    return valid || fail_at(error, &name->where,
-                            "'%s' cannot name a %s: use up to %d letters, digits and _ - . +, starting with neither "
-                            "- nor .",
-                            name->text, what, MAX_NAME_BYTES);
-}
-
-bool manifest_check_variable(const Node *name, const char *what, GError **error)
-{
-    /* The engine sets the first few; bash sets, or obeys, the rest. */
-    static const char *const taken[] = {
-        "PATH",   "HOME",    "TMPDIR", "LC_ALL", "TZ",   "ENGINE_LOCK_PATH", "IFS",          "PWD",    "OLDPWD",
-        "RANDOM", "SECONDS", "LINENO", "UID",    "EUID", "SHELLOPTS",        "SRANDOM",      "GROUPS", "PPID",
-        "OPTIND", "SHLVL",   "ENV",    "PS4",    "_",    "EPOCHREALTIME",    "EPOCHSECONDS", NULL,
-    };
-    if (!is_identifier(name->text))
-        return fail_at(error, &name->where,
-                       "'%s' cannot name %s, which commands read as $name: use letters, digits and _", name->text,
-                       what);
-    return !(g_strv_contains(taken, name->text) || g_str_has_prefix(name->text, "BASH")) ||
-           fail_at(error, &name->where, "'%s' cannot name %s: it has a meaning of its own in a step's shell",
-                   name->text, what);
-}
 
 typedef struct {
     Manifest *manifest;

@@ -176,9 +176,7 @@ bool reproduction_prepare(Reproduction *reproduction, const Registry *registry, 
 {
     *reproduction = (Reproduction){ campaign, g_build_filename(earlier->scratch.path, "again", NULL),
                                     .tasks = g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free) };
-    g_autoptr(GHashTable) steps = g_hash_table_new(g_str_hash, g_str_equal);
-    json_each (step, json_get(campaign->record, "steps"))
-        g_hash_table_insert(steps, (char *)json_text(step, "id"), (Json *)step);
+    g_autoptr(GHashTable) steps = campaign_steps_by_id(campaign);
     g_autofree char *project = place_project(reproduction);
     Preparation preparation = { reproduction, earlier, steps, project };
     return place_tools(&preparation, error) && plan_campaign(&preparation, registry, error) &&

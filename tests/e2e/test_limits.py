@@ -75,12 +75,12 @@ def test_the_depth_of_includes(project: Project) -> None:
 
 
 @pytest.mark.parametrize("file, most, command, message", [
-    ("m.yaml", 64 * MIB, "check m.yaml", "64"),
+    ("m.yaml", 64 * MIB, "check m.yaml", "limit of 64"),
     ("m.lock", 2048 * MIB, "check m.yaml", "2.00 GiB"),
     ("key.pub", MIB, "audit c --trust key.pub", "1.00 MiB"),
     ("c/campaign.json", 2048 * MIB, "report c", "2.00 GiB"),
     ("c/provenance.json", 1024 * MIB, "report c", "changed since it was signed"),
-    ("cases/a/golden", 256 * MIB, "run m.yaml", "256"),
+    ("cases/a/golden", 256 * MIB, "run m.yaml", "limit of 256"),
 ])
 def test_the_size_of_a_file(project: Project, file: str, most: int, command: str, message: str) -> None:
     project.manifest("steps: {a: {stage: replay, inputs: {cases: ./cases}, run: 'true'}}")

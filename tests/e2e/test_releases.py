@@ -64,4 +64,5 @@ def test_what_another_version_keeps_from_being_checked_is_said_first(project: Pr
     record = json.loads((folder / "campaign.json").read_text())
     record["steps"][:0] = [{**record["steps"][0], "id": f"copy{i}"} for i in range(20)]
     (folder / "campaign.json").write_text(json.dumps(record))
-    assert "Not checked\n-----------\n  - its recipes, graph and verdicts" in project.engine("audit", "c", code=3).stdout
+    findings = project.engine("audit", "c", code=3).stdout
+    assert "Not checked\n-----------\n  - its recipes, graph and verdicts" in findings
