@@ -247,7 +247,7 @@ bool explore_under(const Exploration *exploration, const char *const *command, G
     WorkerJob *job = explorer.job;
     job->task = TASK_DEBUG;
     job->filter_count = 0;
-    job->lessons.real_threads = true;
+    job->lessons.real_threads = job->lessons.watches_locks = true;
     job->lessons.threads = MAX_THREADS;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)command);

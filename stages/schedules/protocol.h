@@ -8,7 +8,7 @@
 
 #define PROTOCOL_VARIABLE "ENGINE_EXPLORE" /* "DESCRIPTOR WORKER" */
 #define PROTOCOL_SECTION ".engine_explore" /* of a program that has the runtime; holds the mark */
-#define PROTOCOL_MARK "engine explore, v3" /* change it with anything in this file */
+#define PROTOCOL_MARK "engine explore, v4" /* change it with anything in this file */
 
 enum {
     MAX_THREADS = 128,
@@ -60,7 +60,8 @@ typedef struct {
     uint32_t threads; /* room for so many */
     Grain grain;
     bool real_threads;
-    bool uses_outside; /* files or the like, which workers would share */
+    bool watches_locks; /* they are set up or destroyed while other threads may use them */
+    bool uses_outside;  /* files or the like, which workers would share */
     uint32_t site_count;
     uint64_t sites[MAX_RACY_SITES]; /* plain accesses that are decision points: module << 40 | offset */
 } Lessons;
@@ -104,7 +105,7 @@ static inline bool verdict_is_failure(RunVerdict verdict)
 typedef enum {
     GAP_LOOP = 1 << 0,
     GAP_TIMEOUTS = 1 << 1,
-    GAP_UNINSTRUMENTED = 1 << 2,
+    GAP_WRITERS_FIRST = 1 << 2,
     GAP_UNWATCHED = 1 << 3,
     GAP_RANDOMNESS = 1 << 4,
     GAP_HIDDEN_STATE = 1 << 5,
@@ -223,8 +224,9 @@ typedef struct {
     Ending stop; /* what ended the worker early */
     uint64_t stop_run;
     Lessons lessons;
-    uint32_t module_count;
+    uint32_t module_count, late_count;
     Module modules[MAX_MODULES];
+    Module late_modules[MAX_MODULES]; /* the paths of those that any run loaded */
     Trace trace;
     uint32_t finding_count;
     Finding findings[MAX_FINDINGS];

@@ -1,8 +1,13 @@
 #include "stages/schedules/tally.h"
 
 #include "engine/base/text.h"
+#include "stages/schedules/program.h"
 
 #include <math.h>
+
+enum {
+    MOST_UNSEEN_NAMES = 5,
+};
 
 static const struct {
     Gap gap;
@@ -10,14 +15,13 @@ static const struct {
 } gap_reasons[] = {
     { GAP_LOOP, "a loop that counts, reads the clock or never ends was stopped to let other threads run" },
     { GAP_TIMEOUTS, "sleeps and timed waits ended only when nothing else could run" },
-    { GAP_UNINSTRUMENTED,
-      "the program's atomics and plain accesses are not seen, as another compiler or a sanitizer built it" },
     { GAP_UNWATCHED, "this kernel cannot show the program's system calls" },
     { GAP_RANDOMNESS, "the program reads random bytes, so it does not repeat itself" },
     { GAP_HIDDEN_STATE, "a loop changes memory in code that `engine cc` did not compile" },
     { GAP_RACE, "a run ends at a data race, so what follows it was not searched" },
     { GAP_LENGTH, "only the first million steps of a run branch" },
     { GAP_POLLED_LOCK, "one thread polls under a lock while another tries one" },
+    { GAP_WRITERS_FIRST, "a read-write lock prefers writers, but was searched as one that does not" },
 };
 
 /* Sampling workers run on for a moment after the first failure; what they did then does not count. */
@@ -82,6 +86,29 @@ static void add_bounds(Json *reasons, const Crew *crew)
         json_add_text(reasons, NULL, "the limit of schedules was reached");
 }
 
+/* Also said of a failure, which such code may have caused by ordering threads unseen. */
+static void add_unseen(Json *reasons, const Crew *crew)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    program_add_unseen(crew->exploration->program, false, names);
+    for (const WorkerReport *report = crew->shared->reports; report < crew->shared->reports + crew->count; report++) {
+        for (uint32_t i = 1; i < MIN(report->module_count, MAX_MODULES); i++)
+            program_add_unseen(report->modules[i].path, true, names);
+        for (uint32_t i = 0; i < MIN(report->late_count, MAX_MODULES); i++)
+            program_add_unseen(report->late_modules[i].path, true, names);
+    }
+    guint count = names->len;
+    if (!count)
+        return;
+    names_sort(names);
+    g_ptr_array_set_size(names, (int)MIN(count, MOST_UNSEEN_NAMES));
+    if (count > names->len)
+        g_ptr_array_add(names, g_strdup_printf("and %u more", count - names->len));
+    g_autofree char *list = names_join(names, ", ");
+    json_add_format(reasons, NULL, "atomics and plain accesses are not seen in what `engine cc` did not instrument: %s",
+                    list);
+}
+
 /* Workers add in any order, so the last digits are left out. */
 static double rounded(long double value)
 {
@@ -126,8 +153,9 @@ Json *tally_result(const Crew *crew)
     add_bounds(reasons, crew);
     for (size_t i = 0; i < G_N_ELEMENTS(gap_reasons); i++)
         if (gaps & gap_reasons[i].gap && !stopped_at_failure(crew) &&
-            (job->strategy <= STRATEGY_ALL || gap_reasons[i].gap & (GAP_UNINSTRUMENTED | GAP_RANDOMNESS)))
+            (job->strategy <= STRATEGY_ALL || gap_reasons[i].gap == GAP_RANDOMNESS))
             json_add_text(reasons, NULL, gap_reasons[i].reason);
+    add_unseen(reasons, crew);
     json_add_bool(result, "complete", !json_first(reasons));
     json_add(result, "reasons", reasons);
     if (job->strategy == STRATEGY_PCT)

@@ -2,8 +2,10 @@
 #include "stages/schedules/verbs.h"
 
 #include "engine/base/files.h"
+#include "stages/schedules/link_audit.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
 
 static const char *const wrapped_names[] = {
 #if __has_include("wrapped_names.inc")
@@ -13,7 +15,8 @@ static const char *const wrapped_names[] = {
 };
 
 typedef struct {
-    bool has_input, stops_early, is_library, is_partial, has_asan;
+    bool has_input, stops_early, is_library, is_partial, has_asan, has_map;
+    const char *output;
     GPtrArray *words; /* the user's, as they are passed on */
 } Request;
 
@@ -50,6 +53,9 @@ static bool read_request(Request *request, char **arguments, GError **error)
         request->stops_early |= ONE_OF(word, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only");
         request->is_library |= text_is(word, "-shared");
         request->is_partial |= text_is(word, "-r");
+        request->has_map |= strstr(word, "-Map") != NULL;
+        if (g_str_has_prefix(word, "-o") || g_str_has_prefix(word, "--output="))
+            request->output = word[1] == '-' ? strchr(word, '=') + 1 : word[2] ? word + 2 : argument[1];
         if (argument[1] &&
             ONE_OF(word, "-o", "-x", "-I", "-L", "-D", "-U", "-include", "-isystem", "-MF", "-MT", "-MQ", "-Xlinker"))
             g_ptr_array_add(request->words, g_strdup(*++argument));
@@ -124,18 +130,68 @@ static GPtrArray *build_command(const Request *request)
     return command;
 }
 
+/* Leaves the compiler's exit code in `cli`. */
+static bool run_compiler(Cli *cli, GPtrArray *command, GError **error)
+{
+    int status;
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
+    if (!g_spawn_sync(NULL, (char **)command->pdata, NULL, flags, NULL, NULL, NULL, NULL, &status, error))
+        return fail_prefix(error, "starting the compiler '%s'", (char *)command->pdata[0]);
+    cli->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+    return true;
+}
+
+static bool was_written(const char *path, const struct stat *before)
+{
+    struct stat now;
+    return stat(path, &now) == 0 && S_ISREG(now.st_mode) && memcmp(&now.st_ctim, &before->st_ctim, sizeof now.st_ctim);
+}
+
+/* A linker writes one map, so the user's own takes another link. */
+static bool link_with_map(Cli *cli, const Request *request, GPtrArray *command, const char *map, GError **error)
+{
+    struct stat before = { 0 };
+    stat(request->output, &before);
+    guint place = command->len - 1;
+    g_ptr_array_insert(command, (int)place, g_strconcat("-Wl,--cref,-Map=", map, NULL));
+    if (!run_compiler(cli, command, error))
+        return false;
+    g_ptr_array_remove_index(command, place);
+    if (!cli->exit_code && request->has_map && !run_compiler(cli, command, error))
+        return false;
+    if (cli->exit_code || !was_written(request->output, &before))
+        return true;
+    if (link_audit(request->output, map, request->is_partial, error))
+        return true;
+    unlink(request->output);
+    return false;
+}
+
+static bool link_and_audit(Cli *cli, const Request *request, GPtrArray *command, GError **error)
+{
+    g_autofree char *map = NULL;
+    g_auto(Fd) made = g_file_open_tmp("engine-map-XXXXXX", &map, error);
+    if (made < 0)
+        return false;
+    bool done = link_with_map(cli, request, command, map, error);
+    unlink(map);
+    return done;
+}
+
 static bool run_cc(Cli *cli, GError **error)
 {
     char **arguments = cli->arguments + 1;
     if (!arguments[0] || (!arguments[1] && text_is(arguments[0], "--help")))
         return cli_parse(cli, NULL, 1, G_MAXINT, error);
     if (!wrapped_names[0])
-        return fail(error, "the explorer runs only on x86-64");
+        return fail(error, "the explorer runs only on x86-64, so this engine was built without it");
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    Request request = { .words = words };
+    Request request = { .output = "a.out", .words = words };
     if (!read_request(&request, arguments, error))
         return false;
     g_autoptr(GPtrArray) command = build_command(&request);
+    if (request.has_input && !request.stops_early && !request.has_asan && request.output)
+        return link_and_audit(cli, &request, command, error);
     execvp(command->pdata[0], (char **)command->pdata);
     return fail_errno(error, "starting the compiler '%s'", (char *)command->pdata[0]);
 }

@@ -7,9 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from project import ENGINE, ROOT, Json, Project
+from project import ENGINE, ROOT, SANITIZED, Json, Project
 
 FIXTURES = ROOT / "fixtures"
+RUNTIME_ONLY = pytest.mark.skipif(SANITIZED, reason="the program and the runtime are the same in a plain build")
 
 
 def built(factory: pytest.TempPathFactory, name: str, *arguments: str | Path) -> Path:

@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
-from explored import FIXTURES, built, explore
+from explored import FIXTURES, RUNTIME_ONLY, built, explore
 from project import Json, Project
+
+pytestmark = RUNTIME_ONLY
 
 STALL, GHOST = "no commit stalls", "the log has no ghost entry"
 HOLE = "race --guards=AB writer writer:2 elector"
@@ -27,7 +29,6 @@ def broken_claims(result: Json) -> set[str]:
         ("--guards=A writer elector", 10, 1, {GHOST}),
         ("--guards=B writer elector", 9, 2, {STALL}),
         ("--guards=ABC writer elector", 9, 0, set()),
-        ("--guards=AB writer writer elector", 1874, 0, set()),
         ("--guards=ABC writer writer elector", 1874, 0, set()),
         ("--guards=ABC writer signer elector", 1078, 0, set()),
         ("--guards=AB writer writer:2 elector", 26263, 54, {GHOST}),

@@ -4,9 +4,9 @@ import re
 import subprocess
 
 import pytest
-from project import BUILD
+from project import BUILD, SANITIZED
 
-BUILDS = ["commit-stack", "commit-stack-tsan"]
+BUILDS = ["commit-stack"] if SANITIZED else ["commit-stack", "commit-stack-tsan"]
 STALL = {"write/begun/win": "stall", "write/begun/win-twice": "stall"}
 GHOST = {"enqueue-inside-election": "ghost entry"}
 SAME_TERM = {"roll-back-within-a-term": "ghost entry"}

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import pytest
-from explored import FIXTURES, built, explore
+from explored import FIXTURES, RUNTIME_ONLY, built, explore
 from project import Project
+
+pytestmark = RUNTIME_ONLY
 
 # For each source and case, how its mistake shows.
 MISTAKES = {

@@ -5,8 +5,10 @@ import random
 from pathlib import Path
 
 import pytest
-from explored import FIXTURES, built, explore
+from explored import FIXTURES, RUNTIME_ONLY, built, explore
 from project import Project
+
+pytestmark = RUNTIME_ONLY
 
 # Scenario: its classes and the failing ones.
 CLASSES = {

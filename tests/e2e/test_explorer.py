@@ -7,18 +7,21 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import explored
 import pytest
 import schedule_model
+from explored import RUNTIME_ONLY
 from project import ENGINE, Json, Project, validate
 
 SOURCES = Path(__file__).resolve().parent / "explorer"
+GNU = "-D_GNU_SOURCE"
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory: pytest.TempPathFactory) -> Path:
     folder = tmp_path_factory.mktemp("explorer")
     for name, level in ("script", "-O1"), ("cases", "-O0"):
-        subprocess.run([ENGINE, "cc", level, "-o", folder / name, SOURCES / f"{name}.c"], check=True)
+        (folder / name).symlink_to(explored.built(tmp_path_factory, name, level, GNU, SOURCES / f"{name}.c"))
     return folder
 
 
@@ -47,6 +50,7 @@ def modelled(seeds: range, extra: str = "") -> list[tuple[list[str], schedule_mo
     return [(program, counts) for program in programs if (counts := schedule_model.count(program, 400))]
 
 
+@RUNTIME_ONLY
 def test_dpor_runs_each_class_once_and_all_runs_each_schedule(project: Project, built: Path) -> None:
     for number, (program, counts) in enumerate(modelled(range(90))):
         result = explore(project, "--keep-going", "--no-shrink", built / "script", *program)
@@ -57,6 +61,7 @@ def test_dpor_runs_each_class_once_and_all_runs_each_schedule(project: Project, 
             assert (result["schedules"], result["failing"]) == (counts.schedules, counts.failing_schedules), program
 
 
+@RUNTIME_ONLY
 @pytest.mark.parametrize("extra", ["!", "sw", "gh"], ids=["assertions", "spinning", "races"])
 def test_dpor_reaches_every_ending_of_the_model(project: Project, built: Path, extra: str) -> None:
     for program, counts in modelled(range(25), extra):
@@ -90,6 +95,11 @@ def test_samples_do_not_depend_on_the_cores(project: Project, built: Path, strat
         ("string_race", "race", ["copying", "measuring"]),
         ("plain_spin", "race", ["awaiting", "setting"]),
         ("relaxed", "race", []),
+        ("early_destroy", "race", ["destroying"]),
+        ("late_init", "race", ["setting up"]),
+        ("printed_race", "race", ["printing"]),
+        ("early_unmap", "race", []),
+        ("destroyed", "crash", []),
         ("use_after_free", "crash", ["freeing", "using"]),
         ("null_pointer", "crash", ["using"]),
         ("mixed_sizes", "assertion", []),
@@ -114,7 +124,11 @@ def test_a_failure_is_found_placed_and_replayed(
         assert explore(project, "--schedule", failure["schedule"], built / "cases")["failures"] == [failure]
 
 
-@pytest.mark.parametrize("case", ["fenced", "spinlock", "polling", "backing_off", "unsignalled", "fresh_state"])
+@RUNTIME_ONLY
+@pytest.mark.parametrize(
+    "case",
+    ["fenced", "spinlock", "polling", "backing_off", "unsignalled", "fresh_state", "printed_apart", "stream_lock"],
+)
 def test_a_correct_program_passes_completely(project: Project, built: Path, case: str) -> None:
     result = explore(project, built / "cases", case)
     assert result["complete"] and not result["failing"] and result["backend"] == "fibers"
@@ -127,6 +141,7 @@ def test_a_correct_program_passes_completely(project: Project, built: Path, case
     [
         ("counting_loop", [], "a loop that counts"),
         ("daemon_thread", ["--limit=20"], "a loop that counts"),
+        ("writers_first", [], "prefers writers"),
         ("random_bytes", [], "random bytes"),
         ("impatient", ["--timeouts=last"], "timed waits"),
         ("spinlock", ["--limit=3"], "limit"),
@@ -204,6 +219,7 @@ def test_a_bad_schedule_is_refused(project: Project, built: Path) -> None:
     assert explore(project, "--schedule", path, built / "cases")["failing"] == 1
 
 
+@RUNTIME_ONLY
 def test_a_replay_stops_at_the_failure_under_gdb(project: Project, built: Path) -> None:
     schedule = explore(project, built / "cases", "bank")["failures"][0]["schedule"]
     gdb = "gdb -nx -batch -ex run -ex backtrace --args"
@@ -240,6 +256,7 @@ USER = """
 """
 
 
+@RUNTIME_ONLY
 def test_cc_serves_cmake_with_a_shared_library(project: Project) -> None:
     project.write("library.cpp", LIBRARY)
     project.write("user.c", USER)
@@ -260,22 +277,55 @@ def test_cc_serves_cmake_with_a_shared_library(project: Project) -> None:
     assert explore(project, "user", "in-turn")["complete"]
 
 
+ADDER = "static _Atomic int count; int add(void) { count = count + 1; return count; }"
+LOADER = '#include <dlfcn.h>\nint add(void) { return ((int (*)(void))dlsym(dlopen("./libadd.so", 2), "add"))(); }'
+INLINE = 'int add(void) { static int n; __asm__("lock incl %0" : "+m"(n)); return n; }'
+
+
+def test_code_that_cc_did_not_instrument_is_named_and_never_complete(project: Project) -> None:
+    for name, text in ("user.c", USER), ("add.c", ADDER), ("loader.c", LOADER), ("inline.c", INLINE):
+        project.write(name, text)
+    project.write("three.s", '.globl add; add: mov $3, %eax; ret; .section .note.GNU-stack, "", @progbits\n')
+    plain = "cc -fPIC -c add.c && ar rc libplain.a add.o && cc -shared -o libadd.so add.o"
+    subprocess.run(plain, shell=True, cwd=project.folder, check=True)
+    project.engine("cc", "-c", "user.c")
+    project.engine("cc", "-r", "-o", "mixed.o", "user.o", "add.o")
+    for arguments, name in [
+        ("user.o add.o -s", "add.o"),
+        ("user.o -L. -lplain -Wl,-Map=own.map", "libplain.a(add.o)"),
+        ("user.o ./libadd.so", "libadd.so"),
+        ("user.o loader.c", "libadd.so"),
+        ("user.o three.s", "an assembly file"),
+        ("user.o inline.c", "the assembly code in add"),
+        ("mixed.o", "mixed.o"),
+    ]:
+        project.engine("cc", *arguments.split(), "-o", "the user")
+        result = explore(project, "./the user", "in-turn")
+        assert not result["failing"] and result["reasons"][0].endswith(f"did not instrument: {name}"), arguments
+    assert "libplain.a" in (project.folder / "own.map").read_text()
+    project.engine("cc", "user.o", "add.c", "-L.", "-lplain", "-fsanitize=undefined", "-s")
+    assert explore(project, "./a.out", "in-turn")["complete"]
+    assert "undefined reference" in project.engine("cc", "user.o", code=1).stderr
+
+
 def test_cc_passes_on_what_is_no_link(project: Project) -> None:
     project.write("a.c", "ENGINE_EXPLORE __SANITIZE_THREAD__\n")
     assert project.engine("cc", "-E", "-P", "a.c").stdout.split() == ["1", "1"]
     assert project.engine("cc", "--version").stdout == subprocess.check_output(["cc", "--version"], text=True)
 
 
+@RUNTIME_ONLY
 @pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
 def test_cc_can_use_clang(project: Project) -> None:
     project.env["ENGINE_CC"] = "clang"
-    project.engine("cc", "-o", "cases", SOURCES / "cases.c")
+    project.engine("cc", GNU, "-o", "cases", SOURCES / "cases.c")
     result = explore(project, "--allow-races", "--keep-going", "cases", "lost_update")
     assert (result["schedules"], result["failing"], result["complete"]) == (4, 2, True)
 
 
+@RUNTIME_ONLY
 def test_a_sanitizer_runs_on_real_threads(project: Project) -> None:
-    project.engine("cc", "-fsanitize=address", "-o", "cases", SOURCES / "cases.c")
+    project.engine("cc", GNU, "-fsanitize=address", "-o", "cases", SOURCES / "cases.c")
     result = explore(project, "cases", "use_after_free")
     assert result["backend"] == "threads" and "heap-use-after-free" in result["failures"][0]["trace"]
     assert "are not seen" in " ".join(explore(project, "cases", "fenced")["reasons"])

@@ -24,6 +24,9 @@ list(JOIN names "" names)
 file(CONFIGURE OUTPUT wrapped_names.inc CONTENT "${names}")
 target_include_directories(engine_stages PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
+# So that `engine cc` can look for atomic instructions in all other code.
+list(APPEND renames --rename-section=.text=engine_text --rename-section=.text.unlikely=engine_text_cold)
+
 # One object whose only global symbols are the hooks, so that no name of the program's can clash with it.
 set(folder ${PROJECT_BINARY_DIR}/lib/engine)
 file(MAKE_DIRECTORY ${folder})

@@ -22,6 +22,9 @@
         (typeof(&name))(found ? found : (found = dlsym(RTLD_NEXT, #name)));                                            \
     })
 
+/* Looks up those that runs call, as a run's own look-up would be undone after it. */
+void hooks_find_originals(void);
+
 #define UNLESS_EXPLORED(name, ...)                                                                                     \
     if (UNLIKELY(!self))                                                                                               \
     return REAL(name)(__VA_ARGS__)

@@ -227,6 +227,7 @@ HOOK void __tsan_init(void)
     {                                                                                                                  \
     }
 
+IDLE_HOOK(__tsan_init_in_part) /* see link_audit.h */
 IDLE_HOOK(__tsan_func_entry)
 IDLE_HOOK(__tsan_func_exit)
 IDLE_HOOK(__tsan_atomic_signal_fence)

@@ -31,8 +31,22 @@ int op_outcome(uint8_t needs, int64_t deadline_ns)
 
 void op_check_allocated(const volatile void *address, Caller caller)
 {
-    if (heap_owns(address))
+    if (heap_owns(address) || runtime->run.watches_locks)
         shadow_check((uintptr_t)address, 1, ACCESS_ATOMIC, caller_pc(caller));
+}
+
+/* Outside the heap, uses are recorded only from the first renewal on. If that is too late, the search starts again. */
+void op_renew(const volatile void *address, Caller caller)
+{
+    Run *run = &runtime->run;
+    if (!heap_owns(address) && !run->watches_locks) {
+        run->watches_locks = true;
+        if (run->thread_count > 1) {
+            runtime->report->lessons.watches_locks = true;
+            run_learned();
+        }
+    }
+    memory_access(address, 1, ACCESS_WRITE, false, caller);
 }
 
 /* A lock's first word is set while it is held, so that a new one at the same address is told from the old. */
@@ -127,7 +141,10 @@ inline __attribute__((always_inline)) int locks_lock_mutex(pthread_mutex_t *mute
     }
     if (UNLIKELY(is_ours(lock)) && mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK && deadline_ns != WAIT_NOT_AT_ALL)
         return EDEADLK;
-    return lock_alone(lock, deadline_ns, caller);
+    int outcome = lock_alone(lock, deadline_ns, caller);
+    if (UNLIKELY(mutex->__data.__kind == -1))
+        run_end(VERDICT_CRASH, caller_pc(caller), "use of a mutex that was destroyed");
+    return outcome;
 }
 
 static _Noreturn void report_stray_unlock(Caller caller)
@@ -184,6 +201,8 @@ static int lock_to_read(pthread_rwlock_t *rwlock, int64_t deadline_ns, Caller ca
     Object *lock = locks_object(rwlock);
     if (is_ours(lock) && deadline_ns != WAIT_NOT_AT_ALL)
         return EDEADLK;
+    if (rwlock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP)
+        run_note_gap(GAP_WRITERS_FIRST);
     int outcome = step_to_acquire(lock, true, deadline_ns, caller);
     if (outcome)
         return outcome;
@@ -253,6 +272,7 @@ HOOK int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 HOOK int pthread_spin_init(pthread_spinlock_t *lock, int shared)
 {
     UNLESS_EXPLORED(pthread_spin_init, lock, shared);
+    op_renew(lock, CALLER);
     return *lock = 0;
 }
 

@@ -20,5 +20,7 @@ void locks_take(Object *lock);
 void op_set_deadline(Op *op, uint8_t needs, int64_t deadline_ns);
 /* After its step: 0 if it can go ahead, else ETIMEDOUT or EBUSY. */
 int op_outcome(uint8_t needs, int64_t deadline_ns);
-/* Reports the use of an object in memory that is freed, or being freed. */
+/* Reports the use of an object that is freed, or that another thread may be freeing, setting up or destroying. */
 void op_check_allocated(const volatile void *address, Caller caller);
+/* The running thread sets up or destroys a lock, condition, semaphore or barrier. */
+void op_renew(const volatile void *address, Caller caller);

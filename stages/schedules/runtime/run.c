@@ -298,7 +298,8 @@ RunVerdict run_once(void)
     Run *run = &runtime->run;
     Ending *ending = &runtime->ending;
     heap_reset();
-    *run = (Run){ .weight = 1, .is_uniform = picker_is_uniform() };
+    *run =
+        (Run){ .weight = 1, .is_uniform = picker_is_uniform(), .watches_locks = runtime->job->lessons.watches_locks };
     runtime->generation++;
     ending->verdict = VERDICT_RUNNING;
     ending->signature = 0;

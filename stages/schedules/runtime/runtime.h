@@ -195,7 +195,7 @@ typedef struct {
     uint32_t thread_count, object_count, access_count, free_access, handler_count;
     uint32_t length, contested, last_progress, preemptions, switches;
     uint64_t path, check;
-    bool is_uniform, exiting, settled, learned, moved_streams;
+    bool is_uniform, exiting, settled, learned, moved_streams, watches_locks;
     double weight;
 } Run;
 

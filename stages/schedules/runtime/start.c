@@ -114,6 +114,7 @@ static void warm_libraries(void)
     runtime->libc.exit = REAL(pthread_exit);
     runtime->libc.key_create = REAL(pthread_key_create);
     runtime->libc.set_specific = REAL(pthread_setspecific);
+    hooks_find_originals();
     void *frame;
     backtrace(&frame, 1);
     tzset();

@@ -47,6 +47,8 @@ static long call_outside(long number, const long *arguments, Caller caller)
     clock_join(self->clock, outside->clock);
     trace_stack(&runtime->call_stack, pc, true);
     long result = pass_on(number, arguments);
+    if ((number == SYS_write || number == SYS_pwrite64 || number == SYS_sendto) && result > 0)
+        shadow_check(arguments[1], result, ACCESS_READ, pc);
     if ((number == SYS_read || number == SYS_pread64 || number == SYS_recvfrom) && result > 0)
         shadow_check(arguments[1], result, ACCESS_WRITE, pc);
     clock_release(self, outside->clock);
@@ -122,12 +124,43 @@ static bool is_on_standard_stream(long number, const long *arguments)
     return about_a_file && (unsigned)arguments[0] <= STDERR_FILENO && !runtime->run.moved_streams;
 }
 
+/* The engine must know whether `engine cc` built each library, also one that the program loads. */
+static void note_library(int fd)
+{
+    WorkerReport *report = runtime->report;
+    char link[32], path[sizeof report->late_modules->path] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    pass_on(SYS_readlink, (const long[6]){ (long)link, (long)path, sizeof path - 1 });
+    for (uint32_t i = 0; i < report->late_count; i++)
+        if (!strcmp(report->late_modules[i].path, path))
+            return;
+    if (report->late_count == MAX_MODULES)
+        run_end(VERDICT_UNSUPPORTED, 0, "loads more than %d libraries", MAX_MODULES);
+    memcpy(report->late_modules[report->late_count++].path, path, sizeof path);
+}
+
+static long map_or_unmap(long number, const long *arguments, Caller caller)
+{
+    need_process(false);
+    if (number == SYS_mmap && arguments[2] & PROT_EXEC && !(arguments[3] & MAP_ANONYMOUS))
+        note_library((int)arguments[4]);
+    if (number == SYS_munmap) {
+        memory_access((void *)arguments[0], arguments[1], ACCESS_WRITE | ACCESS_FREE, false, caller);
+        shadow_forget(arguments[0], arguments[1]);
+    }
+    return pass_on(number, arguments);
+}
+
 static long perform_other(long number, const long *arguments, Caller caller)
 {
     if (is_on_standard_stream(number, arguments)) {
         bool writes = number == SYS_write || number == SYS_writev;
         bool shown = runtime->tracing || runtime->job->task == TASK_DEBUG;
         return writes && !shown ? discard_output(number, arguments) : pass_on(number, arguments);
+    }
+    if (number == SYS_prctl && arguments[0] == PR_SET_NAME) {
+        trace_name_thread(self, (const char *)arguments[1]);
+        return 0;
     }
     int64_t sleep_ns = sleep_of_poll(number, arguments);
     if (sleep_ns >= 0) {
@@ -177,15 +210,12 @@ long syscalls_perform(long number, const long arguments[6], sigset_t *mask, Call
     case SYS_rt_sigaction:
         return ignore_handler(arguments);
     case SYS_munmap:
-        shadow_forget(arguments[0], arguments[1]);
-        __attribute__((fallthrough));
     case SYS_mmap:
     case SYS_mremap:
     case SYS_mprotect:
     case SYS_madvise:
     case SYS_brk:
-        need_process(false);
-        return pass_on(number, arguments);
+        return map_or_unmap(number, arguments, caller);
     case SYS_kill:
     case SYS_tkill:
     case SYS_tgkill:

@@ -211,7 +211,7 @@ void trace_step(Thread *thread, bool preempts)
 {
     Trace *trace = &runtime->report->trace;
     TraceStep *next = &traced(thread)->next;
-    next->number = runtime->run.length;
+    next->number = trace->step_count + 1;
     next->preempts = preempts;
     next->alone = runtime->run.live == set_of(thread->id);
     next->awaited = 0;

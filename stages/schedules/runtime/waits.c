@@ -240,6 +240,7 @@ HOOK int sem_getvalue(sem_t *semaphore, int *out_value)
 HOOK int pthread_barrier_init(pthread_barrier_t *barrier, const pthread_barrierattr_t *attributes, unsigned count)
 {
     UNLESS_EXPLORED(pthread_barrier_init, barrier, attributes, count);
+    op_renew(barrier, CALLER);
     *(unsigned *)barrier = count;
     return count ? 0 : EINVAL;
 }
@@ -247,6 +248,7 @@ HOOK int pthread_barrier_init(pthread_barrier_t *barrier, const pthread_barriera
 HOOK int pthread_barrier_destroy(pthread_barrier_t *barrier)
 {
     UNLESS_EXPLORED(pthread_barrier_destroy, barrier);
+    op_renew(barrier, CALLER);
     return 0;
 }
 

@@ -70,8 +70,6 @@ static void count_run(uint64_t number)
 {
     WorkerReport *report = runtime->report;
     report->steps += runtime->run.length;
-    if (!runtime->instrumented)
-        run_note_gap(GAP_UNINSTRUMENTED);
     if (runtime->ending.verdict == VERDICT_REDUNDANT) {
         report->redundant++;
         return;

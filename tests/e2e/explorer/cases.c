@@ -7,11 +7,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -439,6 +442,85 @@ static void crowd(void)
         pthread_join(start(add_locked), NULL);
 }
 
+static void early_destroy(void)
+{
+    pthread_t thread = start(add_locked);
+    pthread_mutex_destroy(&first); /* destroying */
+    pthread_join(thread, NULL);
+}
+
+static void destroyed(void)
+{
+    pthread_mutex_destroy(&first);
+    add_locked();
+}
+
+static sem_t semaphore;
+
+static void post(void)
+{
+    sem_post(&semaphore);
+}
+
+static void late_init(void)
+{
+    start(post);
+    sem_init(&semaphore, 0, 0); /* setting up */
+    sem_wait(&semaphore);
+}
+
+static void print_text(void)
+{
+    printf("%5.1f %*d %.*s %s\n", 0.5, 3, 4, 0, text, text + 1); /* printing */
+}
+
+static void printed_race(void)
+{
+    start(print_text);
+    text[1] = 'a';
+}
+
+static void printed_apart(void)
+{
+    start(print_text);
+    text[0] = 'a';
+}
+
+static void write_block(void)
+{
+    flag = 1;
+    *block = 1;
+}
+
+static void early_unmap(void)
+{
+    block = mmap(NULL, sizeof *block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    start(write_block);
+    while (!flag)
+        continue;
+    munmap(block, sizeof *block);
+}
+
+static void add_under_stream(void)
+{
+    prctl(PR_SET_NAME, "adder");
+    flockfile(stdout);
+    plain++;
+    funlockfile(stdout);
+}
+
+static void stream_lock(void)
+{
+    start(add_under_stream);
+    add_under_stream();
+}
+
+static void writers_first(void)
+{
+    static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    pthread_rwlock_rdlock(&lock);
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
@@ -446,13 +528,14 @@ int main(int count, char **arguments)
         Body body;
     } cases[] = {
 #define CASE(name) { #name, name }
-        CASE(bank),        CASE(lost_update),    CASE(string_race),  CASE(relaxed),          CASE(fenced),
-        CASE(mixed_sizes), CASE(use_after_free), CASE(null_pointer), CASE(unjoined),         CASE(exit_status),
-        CASE(spinlock),    CASE(polling),        CASE(backing_off),  CASE(after_waiting),    CASE(counting_loop),
-        CASE(plain_spin),  CASE(await_done),     CASE(endless),      CASE(toggling),         CASE(daemon_thread),
-        CASE(unsignalled), CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),     CASE(blocking_read),
-        CASE(leaves_file), CASE(random_bytes),   CASE(reads_cycles), CASE(reads_process_id), CASE(forks),
-        CASE(crowd),
+        CASE(bank),          CASE(lost_update),    CASE(string_race),  CASE(relaxed),          CASE(fenced),
+        CASE(mixed_sizes),   CASE(use_after_free), CASE(null_pointer), CASE(unjoined),         CASE(exit_status),
+        CASE(spinlock),      CASE(polling),        CASE(backing_off),  CASE(after_waiting),    CASE(counting_loop),
+        CASE(plain_spin),    CASE(await_done),     CASE(endless),      CASE(toggling),         CASE(daemon_thread),
+        CASE(unsignalled),   CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),     CASE(blocking_read),
+        CASE(leaves_file),   CASE(random_bytes),   CASE(reads_cycles), CASE(reads_process_id), CASE(forks),
+        CASE(crowd),         CASE(early_destroy),  CASE(destroyed),    CASE(late_init),        CASE(printed_race),
+        CASE(printed_apart), CASE(early_unmap),    CASE(stream_lock),  CASE(writers_first),
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (count == 2 && strcmp(arguments[1], cases[i].name) == 0) {
