@@ -131,7 +131,8 @@ static Json *bind_scalar(Binder *binder, const Field *field, const char *name, c
     case FIELD_SOURCE:
         return bind_source(binder, name, node);
     case FIELD_PATH:
-        return bind_path(binder, node);
+        return field->choices && g_strv_contains(field->choices, node->text) ? cJSON_CreateString(node->text)
+                                                                             : bind_path(binder, node);
     case FIELD_DIGEST:
         return digest_parse(node->text, &digest) ? cJSON_CreateString(node->text) : refuse(field, name, node, error);
     case FIELD_BOOL: {

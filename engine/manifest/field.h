@@ -25,7 +25,8 @@ typedef enum {
      * so on follow. */
     FIELD_SOURCE,
     /* A path that is read in place, bound as absolute; only among a kind's own fields. It stays out of the key, so the
-     * kind's `resolve` must say what is there. A relative path to a file also counts as a program. */
+     * kind's `resolve` must say what is there. A relative path to a file also counts as a program.
+     * One of its `choices`, if it has any, is a name and stays as written. */
     FIELD_PATH,
     FIELD_OBJECT, /* the members in `fields` */
     FIELD_LIST,   /* of `element`; a manifest may write a single scalar without brackets */

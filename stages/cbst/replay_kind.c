@@ -13,7 +13,7 @@
 #include "stages/stages.h"
 
 static const Field replay_fields[] = {
-    { "store", FIELD_PATH, "model (the default), cpu, cuda, or the path of a plug-in." },
+    { "store", FIELD_PATH, "model (the default), cpu, cuda, or the path of a plug-in.", .choices = shipped_stores },
     { "policy", FIELD_ENTRY, "How the store behaves; by default as each trace was recorded.",
       .section = &cbst_policy_section },
     { "fields", FIELD_ENTRY, "What is compared; by default the shipped " CBST_DEFAULT_FIELD_SET ".",
@@ -28,14 +28,9 @@ static const Field replay_fields[] = {
     { 0 },
 };
 
-/* A manifest binds a shipped store's name as an absolute path too. A file that is there comes first. */
 static const char *store_of(const Json *fields)
 {
-    const char *path = json_text(fields, "store");
-    if (!path)
-        return STORE_MODEL;
-    const char *slash = strrchr(path, '/');
-    return slash && store_is_shipped(slash + 1) && !g_file_test(path, G_FILE_TEST_IS_REGULAR) ? slash + 1 : path;
+    return json_has(fields, "store") ? json_text(fields, "store") : STORE_MODEL;
 }
 
 static bool add_store(Json *key, const char *store, GError **error)

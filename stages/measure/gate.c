@@ -209,8 +209,9 @@ static bool run_gate(Step *step, GError **error)
     const Json *refusals = json_get(verdict, "refusals");
     if (refusals->child) {
         g_autofree char *first = verdict_describe_refusal(refusals->child);
-        g_autofree char *reason =
-            refusals->child->next ? g_strdup_printf("%s (and %d more)", first, json_length(refusals) - 1) : NULL;
+        g_autofree char *reason = refusals->child->next
+                                      ? g_strdup_printf("%s; the verdict has %d more", first, json_length(refusals) - 1)
+                                      : NULL;
         step_refuse(step, reason ? reason : first);
     }
     return json_write_file(step_output(step, "verdict"), verdict, error);

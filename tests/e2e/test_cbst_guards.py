@@ -108,3 +108,8 @@ def test_a_record_is_limited_by_the_cap_on_memory(project: Project) -> None:
     ran = subprocess.run([BUILD / "bin/engine", "replay", path], capture_output=True, text=True, env=project.env,
                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)))
     assert "above the limit of 256 MiB" in " ".join(ran.stdout.split())
+
+
+def test_a_missing_plug_in_is_not_taken_for_the_shipped_store_of_its_name(project: Project) -> None:
+    with project.start("run", "builtin:cbst-parity", "--set", "stores=./out/cpu", "--set", "ops=10") as process:
+        assert "out/cpu" in process.communicate()[1] and process.returncode != 0

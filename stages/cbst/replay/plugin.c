@@ -5,11 +5,11 @@
 
 #include <dlfcn.h>
 
-static const char *const shipped[] = { STORE_MODEL, "cpu", "cuda", NULL };
+const char *const shipped_stores[] = { STORE_MODEL, "cpu", "cuda", NULL };
 
 bool store_is_shipped(const char *name)
 {
-    return g_strv_contains(shipped, name);
+    return g_strv_contains(shipped_stores, name);
 }
 
 static char *find_shipped(const char *name, GError **error)

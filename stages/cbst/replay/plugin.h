@@ -5,6 +5,7 @@
 
 #define STORE_MODEL "model"
 
+extern const char *const shipped_stores[];
 bool store_is_shipped(const char *name);
 /* The absolute path of the library behind a shipped store's name, or behind a path. Fails if it is not there. */
 char *store_find(const char *name_or_path, GError **error);
