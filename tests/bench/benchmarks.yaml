@@ -32,8 +32,10 @@ vars:
     - explore --strategy dpor --limit $schedules -- ./threads
     - doctor
   kinds: [generate-git-repo, generate-cbst-trace, ingest-git-revision, ingest-git-repo, ingest-git-size, ingest-vcs,
-          ingest-cbst-traces, calibrate, time-command, time-function, time-vcs, time-cbst, replay-command, replay-cbst]
-  scripts: [overhead, intake, audit, timer, functions, generate, size, untimed, nightly, cbst_replay, cbst_model]
+          ingest-cbst-traces, calibrate, time-command, time-function, time-vcs, time-cbst, replay-command, replay-cbst,
+          ingest-cc, generate-schedules, replay-schedule]
+  scripts: [overhead, intake, audit, timer, functions, generate, size, untimed, nightly, cbst_replay, cbst_model,
+            explore, commit_stack]
 steps:
   usual: &workspace
     stage: generate

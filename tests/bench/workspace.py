@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 STEPS, ROUNDS, NIGHTS, COMMITS, FILES, CASES, OPS, FUNCTIONS, SCHEDULES = 200, 20, 10, 6, 1000, 50, 5000, 2, 20000
+PINNED = 5
 
 THREADS = """
+#include <assert.h>
 #include <pthread.h>
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int total;
@@ -32,6 +34,9 @@ int main(void)
         pthread_create(&threads[i], 0, add, (void *)i);
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], 0);
+#ifdef FAIL
+    assert(total == 0);
+#endif
     return total != 24;
 }
 """
@@ -117,7 +122,7 @@ def write_replays(scale: int) -> None:
     os.rename("trace", "set/trace.cbt.zst")
     write_kind("ingest/cbst-traces", inputs={"set": "./set"})
     write_kind("replay/cbst", inputs={"traces": "./set"})
-    write_kind("time/cbst", subjects=["model", "cpu"], rows=5000 * scale, batch=500 * scale, runs=3)
+    write_kind("time/cbst", subjects=["model", "cpu"], policy="dyng_default", rows=5000 * scale, runs=3, batch=500)
 
 
 def write_programs(scale: int) -> None:
@@ -127,6 +132,15 @@ def write_programs(scale: int) -> None:
     write_kind("time/function", inputs={"source": "./cases.c"})
     write("threads.c", THREADS + "".join(f"int f{i}(int *p) {{ return p[{i}]++; }}\n" for i in range(50 * scale)))
     call("engine", "cc", "-O1", "-o", "threads", "threads.c")
+    write_kind("ingest/cc", inputs={"source": "./threads.c"})
+    write_kind("generate/schedules", inputs={"program": "./threads"}, strategy="random", limit=SCHEDULES * scale)
+    call("engine", "cc", "-O1", "-DFAIL", "-o", "failing", "threads.c")
+    write_kind("generate/schedules-to-pin", kind="schedules", inputs={"program": "./failing"}, expect="anything")
+    keep_output("generate/schedules-to-pin", "schedules")
+    pinned = next(Path("schedules").glob("*.schedule"))
+    for number in range(PINNED * scale - 1):
+        write(f"schedules/{number}.schedule", pinned.read_text())
+    write_kind("replay/schedule", inputs={"program": "./failing", "schedules": "./schedules"})
     write("sizes", f"rounds={ROUNDS * scale} schedules={SCHEDULES * scale}\n")
 
 
