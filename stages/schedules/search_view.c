@@ -1,12 +1,14 @@
 /* How reports show searches and replays. */
 #include "stages/schedules/search_report.h"
 
+#include "engine/base/text.h"
 #include "engine/campaign/entry.h"
 #include "stages/schedules/explore.h"
 
 enum {
     MAX_FAILURES_SHOWN = 20,
     MAX_TRACES_SHOWN = 2,
+    MAX_HEADLINE_LINES = 2,
 };
 
 typedef struct {
@@ -70,6 +72,16 @@ static void add_trace(View *view, const Json *failure)
             table_cell(table, *line);
 }
 
+/* What went wrong and where: the first line of the trace, and the indented ones below it. */
+static char *headline(const Json *failure)
+{
+    GString *text = g_string_new(json_text(failure, "message"));
+    g_auto(GStrv) lines = g_strsplit(json_text(failure, "trace"), "\n", MAX_HEADLINE_LINES + 2);
+    for (guint i = 1; i + 1 < g_strv_length(lines) && *lines[i] == ' '; i++)
+        g_string_append_printf(text, "; %s", g_strchug(lines[i]));
+    return g_string_free(text, false);
+}
+
 /* An expected failure gets a line; its trace is in the step's outputs. */
 static void add_failures(View *view, const GArray *rows)
 {
@@ -78,17 +90,28 @@ static void add_failures(View *view, const GArray *rows)
         const Row *row = &g_array_index(rows, Row, i);
         json_each (failure, json_get(row->result, "failures")) {
             bool expected = search_failure_is_expected(row->search, failure);
+            g_autofree char *cause = expected ? headline(failure) : g_strdup(json_text(failure, "message"));
             if (++failures <= MAX_FAILURES_SHOWN)
                 view_item(view, "%s: %s %s after %s, %s: %s", row->id, expected ? "expected" : "UNEXPECTED",
                           json_text(failure, "kind"),
                           format_plural(json_int(failure, "preemptions"), "preemption").text,
-                          json_text(failure, "schedule"), json_text(failure, "message"));
+                          json_text(failure, "schedule"), cause);
             if (!expected && ++traces <= MAX_TRACES_SHOWN)
                 add_trace(view, failure);
         }
     }
     if (failures > MAX_FAILURES_SHOWN)
         view_item(view, "%s more are in the steps' reports", format_count(failures - MAX_FAILURES_SHOWN).text);
+}
+
+/* Why a search that could have been complete is not. */
+static void add_gaps(View *view, const Row *row)
+{
+    const char *strategy = json_text(row->result, "strategy");
+    if (json_int(row->result, "failing") || !(text_is(strategy, "dpor") || text_is(strategy, "all")))
+        return;
+    json_each (reason, json_get(row->result, "reasons"))
+        view_item(view, "%s is not complete: %s", row->id, reason->valuestring);
 }
 
 static void add_searches(View *view, const GArray *rows)
@@ -100,6 +123,8 @@ static void add_searches(View *view, const GArray *rows)
         add_row(table, row, !fault);
         add_entry(view, row, fault);
     }
+    for (guint i = 0; i < rows->len; i++)
+        add_gaps(view, &g_array_index(rows, Row, i));
     add_failures(view, rows);
 }
 

@@ -3,11 +3,15 @@
 import fcntl
 import json
 import os
+import platform
 import subprocess
 from pathlib import Path
 
 import pytest
 from project import ENGINE, ROOT, SANITIZED, Json, Project
+
+if platform.machine() != "x86_64":
+    pytest.skip("the explorer runs only on x86-64", allow_module_level=True)
 
 FIXTURES = ROOT / "fixtures"
 RUNTIME_ONLY = pytest.mark.skipif(SANITIZED, reason="the program and the runtime are the same in a plain build")

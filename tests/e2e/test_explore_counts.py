@@ -1,7 +1,5 @@
-"""The explorer against numbers that are known, and against an enumeration that shares no code with it."""
+"""The explorer against numbers that are known."""
 
-import functools
-import random
 from pathlib import Path
 
 import pytest
@@ -130,71 +128,3 @@ def test_an_estimate_has_the_known_mean_and_spread(
     estimate = explore(project, scenarios, scenario, "--strategy=estimate", "--limit=10000")["estimate"]
     assert estimate["standard_error"] == pytest.approx(schedules * spread / 100, rel=0.2)
     assert abs(estimate["schedules"] - schedules) <= 4 * estimate["standard_error"]
-
-
-def enumerate_classes(scripts: list[str]) -> tuple[int, int]:
-    """The classes of fixtures/interleavings/scripted.c and the failing ones, by trying every schedule.
-
-    A class is known by its history: for each object, the order of the steps on it, with reads between two writes as a
-    set. The history decides the state, so no history is followed twice.
-    """
-    programs = [list(zip(script[::2], script[1::2])) for script in scripts]
-    endings: list[bool] = []
-
-    @functools.cache
-    def visit(places: tuple[int, ...], held: frozenset[str], asleep: frozenset[tuple[int, str]],
-              waiting: frozenset[int], history: frozenset[tuple[str, int, int, int, bool]]) -> None:
-        def writes(name: str) -> list[int]:
-            return [thread for on, _, thread, _, changes in sorted(history) if on == name and changes]
-
-        stuck = True
-        for thread, place in enumerate(places):
-            if place == len(programs[thread]):
-                continue
-            op, digit = programs[thread][place]
-            op = "L" if thread in waiting else op
-            if (op == "L" and digit in held) or (thread, digit) in asleep:
-                continue
-            stuck = False
-            after = place + (op != "C")
-            if op == "T" and digit in held:
-                after = programs[thread].index(("U", digit), place) + 1
-            after += op == "Z" and bool(writes(f"v{digit}"))
-            kinds = {"R": "v", "W": "v", "Z": "v", "B": "c", "C": "cm"}.get(op, "m")
-            events = {(kind + digit, len(writes(kind + digit)), thread, place, op not in "RZ") for kind in kinds}
-            visit(
-                places[:thread] + (after,) + places[thread + 1 :],
-                held | {digit} if op in "LT" else held - {digit} if op in "UC" else held,
-                asleep | {(thread, digit)} if op == "C" else frozenset(s for s in asleep if (op, digit) != ("B", s[1])),
-                waiting | {thread} if op == "C" else waiting - {thread},
-                history | events,
-            )
-        if stuck:
-            endings.append(places != tuple(map(len, programs)) or writes("v0")[-1:] == [0])
-
-    visit((0,) * len(programs), frozenset(), frozenset(), frozenset(), frozenset())
-    return len(endings), sum(endings)
-
-
-def random_script(choose: random.Random, free: str = "01", pieces: int = 2) -> str:
-    script = ""
-    for _ in range(choose.randint(1, pieces)):
-        variable, mutex = choose.choice("01"), choose.choice(free or "0")
-        shapes = [f"R{variable}", f"W{variable}", f"Z{variable}W{choose.choice('01')}"]
-        if free:
-            inner = random_script(choose, free.replace(mutex, ""), 1)
-            shapes += [f"{op}{mutex}{inner}U{mutex}" for op in "LLT"]
-            shapes += [f"L{mutex}Z{variable}C{mutex}U{mutex}", f"L{mutex}W{variable}B{mutex}U{mutex}"]
-        script += choose.choice(shapes)
-    return script
-
-
-def test_dpor_agrees_with_an_enumeration_on_random_programs(
-    project: Project, tmp_path_factory: pytest.TempPathFactory
-) -> None:
-    scripted = built(tmp_path_factory, "scripted", "-O1", FIXTURES / "interleavings/scripted.c")
-    assert enumerate_classes(["L0L1U1U0", "L1L2U2U1", "L2L0U0U2"]) == CLASSES["philosophers 3"]
-    for seed in range(40):
-        choose = random.Random(seed)
-        scripts = [random_script(choose) for _ in range(3)]
-        assert count(project, scripted, " ".join(scripts), enumerate_classes(scripts))

@@ -63,6 +63,17 @@ def test_a_report_shows_the_trace_of_an_unexpected_failure(project: Project) -> 
     assert "deadlock" in project.engine("explore", "--schedule", schedule, "--", "./program", code=1).stdout
 
 
+def test_a_report_places_an_expected_failure_and_says_why_a_search_is_not_complete(project: Project) -> None:
+    project.manifest(f"""
+        steps:
+          cut: {{{SEARCH}, arguments: [shared, 2], limit: 1}}
+          found: {{{SEARCH}, arguments: [philosophers, 2], expect: deadlock}}
+    """)
+    project.run()
+    report = project.engine("report", "m", "--format", "md").stdout
+    assert "cut is not complete: the limit of schedules" in report and "scenarios.c:" in report
+
+
 def test_outputs_do_not_depend_on_the_number_of_cores(project: Project) -> None:
     project.manifest(f"""
         steps:

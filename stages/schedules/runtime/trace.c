@@ -278,5 +278,8 @@ void trace_conflict(uintptr_t address, unsigned earlier_thread, unsigned earlier
     accesses[0] = describe_access(earlier_thread, earlier_kind, address);
     accesses[0].stack = seen->frames[0] == earlier_pc ? *seen : (CallStack){ { earlier_pc } };
     accesses[1] = describe_access(self->id, kind, address);
+    /* The use of a lock or a condition is checked as if it were a load. */
+    if (kind & ACCESS_ATOMIC && self->op.pc == pc)
+        accesses[1].kind = self->op.kind;
     trace_stack(&accesses[1].stack, pc, true);
 }
