@@ -144,7 +144,8 @@ static bool run_compiler(Cli *cli, GPtrArray *command, GError **error)
 static bool was_written(const char *path, const struct stat *before)
 {
     struct stat now;
-    return stat(path, &now) == 0 && S_ISREG(now.st_mode) && memcmp(&now.st_ctim, &before->st_ctim, sizeof now.st_ctim);
+    return stat(path, &now) == 0 && S_ISREG(now.st_mode) &&
+           memcmp(&now.st_ctim, &before->st_ctim, sizeof now.st_ctim) != 0;
 }
 
 /* A linker writes one map, so the user's own takes another link. */

@@ -98,6 +98,7 @@ def test_samples_do_not_depend_on_the_cores(project: Project, built: Path, strat
         ("early_destroy", "race", ["destroying"]),
         ("late_init", "race", ["setting up"]),
         ("printed_race", "race", ["printing"]),
+        ("scanned_race", "race", ["scanning"]),
         ("early_unmap", "race", []),
         ("destroyed", "crash", []),
         ("use_after_free", "crash", ["freeing", "using"]),

@@ -179,6 +179,24 @@ static int print_to(char *to, size_t size, const char *format, va_list arguments
     return vsnprintf(to, size, format, arguments);
 }
 
+/* Counts the first byte of each result. */
+static int scan(const char *text, const char *format, va_list arguments, Caller caller)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    if (self)
+        reads_text(text, 1, caller);
+    for (const char *at = format; self && (at = strchr(at, '%')) && at[1] && !strchr(at, '$'); at += 2) {
+        if (at[1] != '%' && at[1] != '*')
+            writes(va_arg(copy, void *), 1, caller);
+        /* A set may hold a percent sign of its own. */
+        if (at[1] != '%' && at[1 + strspn(at + 1, "*0123456789lm")] == '[')
+            break;
+    }
+    va_end(copy);
+    return vsscanf(text, format, arguments);
+}
+
 /* Stands in for the stream's own lock, which orders threads where the explorer cannot see it. */
 static pthread_mutex_t *lock_of(FILE *stream)
 {
@@ -211,6 +229,7 @@ WRAP_PRINTF(snprintf, (char *to, size_t size, const char *format, ...), print_to
 WRAP_PRINTF(sprintf, (char *to, const char *format, ...), print_to(to, INT32_MAX, format, arguments, caller))
 WRAP_PRINTF(fprintf, (FILE *stream, const char *format, ...), print_on(stream, format, arguments, caller))
 WRAP_PRINTF(printf, (const char *format, ...), print_on(stdout, format, arguments, caller))
+WRAP_PRINTF(__isoc99_sscanf, (const char *text, const char *format, ...), scan(text, format, arguments, caller))
 WRAP(void, flockfile, (FILE *stream), (stream), return (void)locks_lock_mutex(lock_of(stream), WAIT_FOR_EVER, caller))
 WRAP(int, ftrylockfile, (FILE *stream), (stream), return locks_lock_mutex(lock_of(stream), WAIT_NOT_AT_ALL, caller))
 WRAP(void, funlockfile, (FILE *stream), (stream), return (void)locks_unlock_mutex(lock_of(stream), caller))

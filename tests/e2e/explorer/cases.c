@@ -486,6 +486,17 @@ static void printed_apart(void)
     text[0] = 'a';
 }
 
+static void scan_number(void)
+{
+    sscanf("% 1 2", "%% %*d %d", &plain); /* scanning */
+}
+
+static void scanned_race(void)
+{
+    start(scan_number);
+    plain = 1;
+}
+
 static void write_block(void)
 {
     flag = 1;
@@ -535,7 +546,7 @@ int main(int count, char **arguments)
         CASE(unsignalled),   CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),     CASE(blocking_read),
         CASE(leaves_file),   CASE(random_bytes),   CASE(reads_cycles), CASE(reads_process_id), CASE(forks),
         CASE(crowd),         CASE(early_destroy),  CASE(destroyed),    CASE(late_init),        CASE(printed_race),
-        CASE(printed_apart), CASE(early_unmap),    CASE(stream_lock),  CASE(writers_first),
+        CASE(printed_apart), CASE(early_unmap),    CASE(stream_lock),  CASE(writers_first),    CASE(scanned_race),
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (count == 2 && strcmp(arguments[1], cases[i].name) == 0) {
