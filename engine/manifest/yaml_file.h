@@ -4,5 +4,5 @@
 #include "engine/manifest/node.h"
 
 /* `name` is what messages call the file. Refuses repeated keys, a second document, and input past the limits in
- * docs/manifest.md. An empty file gives a blank node. */
+ * docs/limits.md. An empty file gives a blank node. */
 const Node *yaml_file_read(NodePool *pool, const char *path, const char *name, GError **error);

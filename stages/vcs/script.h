@@ -1,4 +1,4 @@
-/* The scripts of time/vcs: lists of commands, built-in actions and macros (docs/scale.md). Planning expands every
+/* The scripts of time/vcs: lists of commands, built-in actions and macros (docs/subjects.md). Planning expands every
  * script to find its mistakes; the worker expands them again with an arm's values, and carries them out. */
 #pragma once
 
