@@ -12,7 +12,7 @@ extern const char *const explore_strategies[];
     { "strategy", FIELD_CHOICE, "How schedules are chosen.", .fallback = "dpor", .choices = explore_strategies }, \
     { "seed", FIELD_INT, "Of the strategies that sample.", .fallback = "1" }, \
     { "limit", FIELD_INT, "The most schedules to run. Sampling runs 10,000 unless told.", .min = 1 }, \
-    { "budget", FIELD_DURATION, "When to give up: after 1m, unless there is a limit.", .min = 1 }, \
+    { "budget", FIELD_DURATION, "When to give up. By default `engine explore` does after 1m, unless it has a limit.", .min = 1 }, \
     { "keep_going", FIELD_BOOL, "Go on after a failure.", .fallback = "false" }, \
     { "allow_races", FIELD_BOOL, "Make decision points of racing accesses, not failures.", .fallback = "false" }, \
     { "preemptions", FIELD_INT, "Run only schedules with at most so many preemptions.", .max = 1e6 }, \

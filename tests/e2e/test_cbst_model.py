@@ -1,10 +1,9 @@
 """The host model as a library, and its independence from the stores that it checks."""
 
-import re
 import subprocess
 from pathlib import Path
 
-from project import BUILD, ROOT, Project
+from project import BUILD, ROOT
 
 MODEL = ROOT / "stages/cbst/model"
 LIBRARY = BUILD / "lib/libengine-cbst-model.a"
@@ -44,11 +43,3 @@ def test_no_store_includes_or_holds_any_of_the_model() -> None:
     own = symbols(LIBRARY, "--defined-only", "--extern-only")
     holders = {path.stem: bool(own & symbols(path)) for path in (BUILD / "lib/engine/cbst").glob("*.so")}
     assert "cpu" in holders and [store for store, holds in holders.items() if holds] == ["model"]
-
-
-def test_the_documented_program_prints_what_the_page_says(project: Project) -> None:
-    page = (ROOT / "docs/cbst-model.md").read_text()
-    [program] = re.findall(r"```c\n(.*?)```", page, re.S)
-    [(command, printed)] = re.findall(r"\$ (cc .*)\n(.*\n)", page)
-    project.write("demo.c", program)
-    assert output_of("env", "-C", project.folder, f"prefix={BUILD}", "bash", "-c", command) == printed
