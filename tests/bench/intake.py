@@ -1,4 +1,4 @@
-"""Measures a run whose one step takes a new source, beside `dvc add` of the same: a large file, and many small ones.
+"""Measures a run whose one step takes a new source: a large file beside `dvc add`, or a folder of many small ones.
 
 usage: intake.py [--mib N] [--files N] [--runs N]
 """
@@ -57,7 +57,7 @@ def main() -> None:
                 "taken in and copied to a step": functools.partial(afresh, scratch, str(ENGINE), "run", "m.yaml"),
                 "taken in": functools.partial(only_taken_in, scratch),
             }
-            if shutil.which("dvc"):
+            if shutil.which("dvc") and source == "file":
                 contenders["dvc add"] = functools.partial(afresh, scratch, "dvc", "add", "-q", source)
             for name, seconds in zip(contenders, medians(arguments.runs, *contenders.values())):
                 print(f"| {source} | {name} | {seconds:.2f} s |", flush=True)
