@@ -159,5 +159,10 @@ Json *record_outline_step(Json *step)
         if (!json_has(output, "path"))
             cJSON_Delete(cJSON_DetachItemViaPointer(outputs, output));
     }
+    /* Only a kind that presents its kept outputs reads the axes. */
+    if (!outputs->child)
+        cJSON_DeleteItemFromObjectCaseSensitive(step, "axes");
+    if (!json_first(json_get(step, "from")))
+        cJSON_DeleteItemFromObjectCaseSensitive(step, "from");
     return step;
 }
