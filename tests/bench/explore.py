@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Schedules a second of a random search with race detection: fibers against real threads, and against Relacy.
 
-usage: explore.py [RELACY]    RELACY is a checkout of Relacy, the folder that holds relacy/relacy.hpp
+usage: explore.py [RELACY]    RELACY is a program that has Relacy run explore_scenario.c's threads under its random
+                              scheduler, as many times as its one argument says
 """
 
 import functools
@@ -30,9 +31,7 @@ def main() -> None:
         scratch = Scratch(folder)
         scratch.run(ENGINE, "cc", "-O2", "-o", "scenario", HERE / "explore_scenario.c")
         if len(sys.argv) > 1:
-            flags = ["-O2", "-w", "-U_FORTIFY_SOURCE", f"-I{Path(sys.argv[1]).resolve()}"]
-            scratch.run("c++", *flags, "-o", "relacy", HERE / "explore_relacy.cpp")
-            contenders["Relacy, one core"] = (FAST, [*one, "./relacy", str(FAST)])
+            contenders["Relacy, one core"] = (FAST, [*one, os.path.abspath(sys.argv[1]), str(FAST)])
         seconds = medians(RUNS, *(functools.partial(scratch.seconds, *command) for _, command in contenders.values()))
     rates = {name: contenders[name][0] / spent for name, spent in zip(contenders, seconds)}
     for name, rate in rates.items():
