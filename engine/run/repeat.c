@@ -4,8 +4,6 @@
 #include "engine/base/parallel.h"
 #include "engine/campaign/campaign.h"
 
-#include <stdlib.h>
-
 enum {
     OBJECTS_PER_SHARE = 512,
 };
@@ -48,14 +46,6 @@ static void add_node(Hasher *hasher, const Node *node)
     }
 }
 
-static bool fingerprint_of(const char *path, Digest *out_fingerprint)
-{
-    g_autoptr(Tree) tree = tree_scan(path, NULL, NULL);
-    if (tree)
-        *out_fingerprint = tree_fingerprint(tree);
-    return tree != NULL;
-}
-
 static void add_sources(Hasher *hasher, const Run *run, const Task *task)
 {
     for (guint i = 0; i < task->links->len; i++) {
@@ -89,7 +79,7 @@ bool repeat_premises(const Run *run, const char *setting, Digest *out_premises)
 {
     const Manifest *manifest = run->plan->manifest;
     Digest engine;
-    if (!fingerprint_of("/proc/self/exe", &engine))
+    if (!tree_fingerprint_at("/proc/self/exe", NULL, &engine, NULL))
         return false;
     g_autoptr(Hasher) hasher = hasher_new();
     hasher_add(hasher, &engine, sizeof engine);
@@ -124,7 +114,8 @@ static bool inspect_share(size_t share, void *data, GError **error)
         const StoredObject *object = &inspection->objects[i];
         g_autofree char *path = object_path(inspection->work, &(Artifact){ object->digest, .folder = object->folder });
         Digest now;
-        if (!fingerprint_of(path, &now) || memcmp(&now, object->fingerprint, sizeof object->fingerprint) != 0)
+        if (!tree_fingerprint_at(path, NULL, &now, NULL) ||
+            memcmp(&now, object->fingerprint, sizeof object->fingerprint) != 0)
             return false;
     }
     return true;
@@ -137,8 +128,8 @@ char *repeat_find(const Run *run, const char *results, const Digest *premises)
     size_t size = 0;
     const Head *head = hint ? g_bytes_get_data(hint, &size) : NULL;
     Digest campaign;
-    if (size < sizeof *head || !digest_equal(&head->premises, premises) || !fingerprint_of(latest, &campaign) ||
-        !digest_equal(&campaign, &head->campaign))
+    if (size < sizeof *head || !digest_equal(&head->premises, premises) ||
+        !tree_fingerprint_at(latest, NULL, &campaign, NULL) || !digest_equal(&campaign, &head->campaign))
         return NULL;
     Inspection inspection = { run->store->path, (const StoredObject *)(head + 1), head->object_count };
     if (!parallel_for(inspection.count / OBJECTS_PER_SHARE + 1, parallel_cores(), inspect_share, &inspection, NULL))
@@ -180,7 +171,7 @@ void repeat_note(const Run *run, const char *results, const char *campaign, cons
         if (!artifact_from_json(tool, &artifact) || !add_object(hint, run->store, &artifact))
             return;
     }
-    if (!fingerprint_of(campaign, &head.campaign) ||
+    if (!tree_fingerprint_at(campaign, NULL, &head.campaign, NULL) ||
         (index_unflushed_since_ns(run->store->index) && !store_flush(run->store, NULL)))
         return;
     head.object_count = (hint->len - sizeof head) / sizeof(StoredObject);

@@ -104,10 +104,7 @@ bool object_commit(const char *work, const char *path, const Artifact *artifact,
         return fail_errno(error, "storing '%s'", place);
 
     /* No wait for the clock is needed: sealed files have an old modification time, which any write replaces. */
-    g_autoptr(Tree) tree = tree_scan(place, NULL, error);
-    if (tree)
-        *out_fingerprint = tree_fingerprint(tree);
-    return tree != NULL;
+    return tree_fingerprint_at(place, NULL, out_fingerprint, error);
 }
 
 static void list_entries(const char *path, GPtrArray *entries)

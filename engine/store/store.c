@@ -183,9 +183,8 @@ static bool check_links(const Store *store, const Tree *tree, const SourceRules 
 
 static bool is_unchanged(const Tree *tree, const SourceRules *rules, const Digest *fingerprint)
 {
-    g_autoptr(Tree) again = tree_scan(tree->root, rules->excluded, NULL);
-    Digest now = again ? tree_fingerprint(again) : (Digest){ 0 };
-    return digest_equal(&now, fingerprint);
+    Digest now;
+    return tree_fingerprint_at(tree->root, rules->excluded, &now, NULL) && digest_equal(&now, fingerprint);
 }
 
 /* `out_steady` is false if the source was written to meanwhile: the copy may then be half old and half new. */

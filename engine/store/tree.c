@@ -171,6 +171,14 @@ Digest tree_fingerprint(const Tree *tree)
     return hasher_finish(hasher);
 }
 
+bool tree_fingerprint_at(const char *root, const char *const *excluded, Digest *out_fingerprint, GError **error)
+{
+    g_autoptr(Tree) tree = tree_scan(root, excluded, error);
+    if (tree)
+        *out_fingerprint = tree_fingerprint(tree);
+    return tree != NULL;
+}
+
 bool tree_settle(const Tree *tree)
 {
     int64_t settled_ns = 0;

@@ -58,6 +58,8 @@ static inline bool tree_is_folder(const Tree *tree)
 }
 
 Digest tree_fingerprint(const Tree *tree);
+/* That of a new tree_scan. */
+bool tree_fingerprint_at(const char *root, const char *const *excluded, Digest *out_fingerprint, GError **error);
 /* Whether any later write is sure to change the fingerprint. A write within the same tick of the file system's
  * clock would not, so this waits out a short tick. Call it before reading the files. */
 bool tree_settle(const Tree *tree);

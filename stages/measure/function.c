@@ -220,24 +220,18 @@ static bool run(Step *step, GError **error)
            measure(&host, &grid, error);
 }
 
-static bool check_flags(const Json *fields, GError **error)
-{
-    g_auto(GStrv) flags = function_flags(json_get(fields, "cflags"), error);
-    return flags != NULL;
-}
-
 static bool check(const Json *fields, const GPtrArray *switches, GError **error)
 {
     cpu_set_t cpus;
     if (json_has(fields, "cpus") && !cpus_parse(json_text(fields, "cpus"), &cpus, error))
         return fail_prefix(error, "cpus");
     json_each (subject, json_get(fields, "subjects"))
-        if (!check_flags(json_get(subject, "value"), error))
+        if (!function_check_flags(json_get(subject, "value"), switches, error))
             return fail_prefix(error, "subject '%s'", json_text(subject, "name"));
     /* Only the programs know all that can be judged. */
     g_autoptr(Json) unjudged = cJSON_Duplicate(fields, true);
     cJSON_DeleteItemFromObjectCaseSensitive(unjudged, "judge");
-    return check_flags(fields, error) && counting_check(unjudged, NULL, error);
+    return function_check_flags(fields, switches, error) && counting_check(unjudged, NULL, error);
 }
 
 const Kind kind_time_function = {

@@ -21,6 +21,12 @@ GStrv function_flags(const Json *cflags, GError **error)
     return split;
 }
 
+bool function_check_flags(const Json *fields, const GPtrArray *switches, GError **error)
+{
+    g_auto(GStrv) flags = function_flags(json_get(fields, "cflags"), error);
+    return flags != NULL;
+}
+
 static bool is_source(const char *path)
 {
     return g_str_has_suffix(path, ".c") || g_str_has_suffix(path, ".cc") || g_str_has_suffix(path, ".cpp") ||

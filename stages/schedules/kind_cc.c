@@ -70,12 +70,6 @@ static bool become_compiler(Step *step, GError **error)
     return fail_errno(error, "starting '%s'", engine);
 }
 
-static bool check_flags(const Json *fields, const GPtrArray *switches, GError **error)
-{
-    g_auto(GStrv) flags = function_flags(json_get(fields, "cflags"), error);
-    return flags != NULL;
-}
-
 const Kind kind_ingest_cc = {
     .stage = &stage_ingest,
     .name = "cc",
@@ -86,6 +80,6 @@ const Kind kind_ingest_cc = {
     .outputs = (const Port[]){ { "program", "The executable.", .file = "program" }, { 0 } },
     .takes_any_input = true,
     .run = become_compiler,
-    .check = check_flags,
+    .check = function_check_flags,
     .resolve = resolve_runtime,
 };

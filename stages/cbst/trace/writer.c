@@ -141,11 +141,6 @@ bool trace_writer_destroy_tree(TraceWriter *writer, RecordedTree *tree, GError *
     return write_event(writer->encoder, "destroy_object", tree, error);
 }
 
-const Mirror *recorded_tree_mirror(const RecordedTree *tree)
-{
-    return &tree->mirror;
-}
-
 /* Only the original that counts its launches accounts for its bytes. */
 static void encode_scalars(TraceWriter *writer, const char *when, const Scalars *scalars)
 {

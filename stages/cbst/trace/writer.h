@@ -49,8 +49,6 @@ bool trace_writer_destroy_tree(TraceWriter *writer, RecordedTree *tree, GError *
  * until the tree's next operation. */
 bool trace_writer_apply(TraceWriter *writer, RecordedTree *tree, const EngineCbstOp *op, EngineCbstResult *out_result,
                         GError **error);
-/* The tree after its last recorded operation, for a workload that chooses the next from it. */
-const Mirror *recorded_tree_mirror(const RecordedTree *tree);
 
 /* `out_content` (optional) is the SHA-256 of the uncompressed trace, for step_set_content. */
 bool trace_writer_finish(TraceWriter *writer, Digest *out_content, GError **error);
