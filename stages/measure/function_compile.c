@@ -2,7 +2,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/process.h"
-#include "engine/store/tree.h"
+#include "stages/measure/listed_files.h"
 
 #include <math.h>
 
@@ -27,12 +27,6 @@ bool function_check_flags(const Json *fields, const GPtrArray *switches, GError 
     return flags != NULL;
 }
 
-static bool is_source(const char *path)
-{
-    return g_str_has_suffix(path, ".c") || g_str_has_suffix(path, ".cc") || g_str_has_suffix(path, ".cpp") ||
-           g_str_has_suffix(path, ".cxx");
-}
-
 static void add_word(GPtrArray *command, const char *start, const char *end)
 {
     g_ptr_array_add(command, g_strconcat(start, end, NULL));
@@ -43,16 +37,12 @@ static bool add_sources(GPtrArray *command, const char *source, const char *here
 {
     g_autofree char *absolute = g_canonicalize_filename(source, here);
     g_autofree char *root = path_relative_to(absolute, here);
-    g_autoptr(Tree) tree = tree_scan(root, NULL, error);
-    guint before = command->len;
-    for (guint i = 0; tree && i < tree->entries->len; i++) {
-        const TreeEntry *entry = tree_entry(tree, i);
-        if (entry->type != ENTRY_FOLDER && is_source(i == 0 ? root : entry->path))
-            g_ptr_array_add(command, g_build_filename(root, entry->path, NULL));
-    }
-    if (command->len == before)
-        return tree && fail(error, "'%s' is not, and does not hold, a file named *.c, *.cc, *.cpp or *.cxx", root);
-    if (tree_is_folder(tree))
+    g_autoptr(GArray) files = listed_sources(root, error);
+    if (!files)
+        return false;
+    for (guint i = 0; i < files->len; i++)
+        add_word(command, g_array_index(files, ListedFile, i).path, NULL);
+    if (g_file_test(root, G_FILE_TEST_IS_DIR))
         add_word(command, "-iquote", root);
     return true;
 }

@@ -4,7 +4,7 @@
 #include "engine/base/files.h"
 #include "engine/step.h"
 #include "stages/measure/function_compile.h"
-#include "stages/schedules/listed_files.h"
+#include "stages/measure/listed_files.h"
 #include "stages/stages.h"
 
 static const Field cc_fields[] = {
@@ -39,9 +39,9 @@ static Json *resolve_runtime(const Kind *kind, const Json *fields, const Occasio
 static bool add_sources(GStrvBuilder *command, const Step *step, GError **error)
 {
     const char *source = json_text(step_variables(step), "source");
-    g_autoptr(GArray) files = listed_files(source, (const char *const[]){ ".c", ".cc", ".cpp", ".cxx", NULL }, error);
-    if (!files || files->len == 0)
-        return files && fail(error, "the folder '%s' is empty", source);
+    g_autoptr(GArray) files = listed_sources(source, error);
+    if (!files)
+        return false;
     for (guint i = 0; i < files->len; i++)
         g_strv_builder_add(command, g_array_index(files, ListedFile, i).path);
     g_autofree char *here = g_get_current_dir(), *job = g_path_get_dirname(here), *headers = installed_path("include");

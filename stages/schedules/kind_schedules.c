@@ -3,8 +3,8 @@
 
 #include "engine/base/files.h"
 #include "engine/step.h"
+#include "stages/measure/listed_files.h"
 #include "stages/schedules/explore.h"
-#include "stages/schedules/listed_files.h"
 #include "stages/schedules/search_report.h"
 #include "stages/stages.h"
 

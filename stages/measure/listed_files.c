@@ -1,4 +1,4 @@
-#include "stages/schedules/listed_files.h"
+#include "stages/measure/listed_files.h"
 
 #include "engine/store/tree.h"
 
@@ -40,5 +40,16 @@ GArray *listed_files(const char *root, const char *const *endings, GError **erro
         return g_steal_pointer(&files);
     g_autofree char *name = g_path_get_basename(root), *patterns = g_strjoinv(", *", (char **)endings);
     fail(error, "the folder '%s' holds no file named *%s", name, patterns);
+    return NULL;
+}
+
+GArray *listed_sources(const char *root, GError **error)
+{
+    static const char *const endings[] = { ".c", ".cc", ".cpp", ".cxx", NULL };
+    g_autoptr(GArray) files = listed_files(root, endings, error);
+    if (files && files->len > 0 && has_ending(g_array_index(files, ListedFile, 0).name, endings))
+        return g_steal_pointer(&files);
+    if (files)
+        fail(error, "'%s' is not, and does not hold, a file named *.c, *.cc, *.cpp or *.cxx", root);
     return NULL;
 }
