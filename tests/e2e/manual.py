@@ -60,7 +60,10 @@ class Page:
 
     @property
     def commands(self) -> list[Command]:
-        return [command for block in self.blocks for command in block.commands]
+        """Those of its blocks, then those within sentences that have an argument and no placeholder."""
+        whole = [span for span in self.spans if re.fullmatch(r"engine [a-z]+ [^A-Z]+", span)]
+        within = [Command(span, []) for span in dict.fromkeys(whole) if not re.fullmatch(r"\S+ \S+ --\S+", span)]
+        return [command for block in self.blocks for command in block.commands] + within
 
     @property
     def spans(self) -> list[str]:

@@ -1,11 +1,14 @@
 """What a page of the manual takes its reader to have already, such as a repository or a program."""
 
+import contextlib
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from manual import PAGES
+import pytest
+from cluster import running_cluster, why_not
+from manual import PAGES, Page
 from plumbing import Repository
 from project import BUILD, ROOT, Project
 
@@ -75,8 +78,22 @@ def example_store(project: Project, old: str = "", new: str = "") -> None:
     shell(project, "cc -shared -fPIC -I $prefix/include store.c -o mine.so")
 
 
+def checkout(project: Project, rules: str, *built: str) -> None:
+    """The source tree, for its scripts. Its build borrows from the tested one, which other tests are using."""
+    shutil.copytree(ROOT / "scripts", project.folder / "scripts")
+    (project.folder / "manifests").symlink_to(ROOT / "manifests")
+    project.write("CMakeLists.txt", CMAKE + rules)
+    (project.folder / "build").mkdir()
+    for name in ("lib", "libexec", "share", *built):
+        (project.folder / "build" / name).symlink_to(BUILD / name)
+
+
+def readme(project: Project) -> None:
+    checkout(project, f"install(SCRIPT {BUILD}/cmake_install.cmake)", "bin", "CPackConfig.cmake")
+    project.env["PATH"] = project.env["PATH"].replace(f"{BUILD}/bin", f"{project.folder.parent}/.local/bin")
+
+
 def adding_a_kind(project: Project) -> None:
-    """Stands in for scripts/build: links the page's file and its change to main.c with the libraries as built."""
     page = PAGES["adding-a-kind"]
     main = (ROOT / "stages/main.c").read_text()
     [change] = [block.text for block in page.blocks if block.language == "diff"]
@@ -85,13 +102,16 @@ def adding_a_kind(project: Project) -> None:
         assert main.count(old) == 1, old
         main = main.replace(old, new)
     project.write("stages/main.c", main)
-    project.write("stages/squares.c", page.file("stages/squares.c"))
-    shell(project, f"""
-        mkdir -p build/bin; ln -s $prefix/lib $prefix/libexec $prefix/share build
-        cc -D_GNU_SOURCE -Wall -Werror -I {ROOT} -I $prefix/stages -include engine/base/banned.h stages/*.c \\
-            -Wl,--start-group $(find $prefix/engine $prefix/stages -name '*.a') $prefix/lib/libengine-cbst-model.a \\
-            -Wl,--end-group -lm -o build/bin/engine \\
-            $(pkg-config --cflags --libs glib-2.0 libcjson libcrypto sqlite3 yaml-0.1 libzstd)
+    archives = [*BUILD.glob("engine/**/*.a"), *BUILD.glob("stages/**/*.a"), BUILD / "lib/libengine-cbst-model.a"]
+    checkout(project, f"""
+        find_package(PkgConfig)
+        pkg_check_modules(NEEDED REQUIRED IMPORTED_TARGET glib-2.0 libcjson libcrypto sqlite3 yaml-0.1 libzstd)
+        set(CMAKE_RUNTIME_OUTPUT_DIRECTORY bin)
+        add_executable(engine stages/main.c stages/squares.c)
+        target_compile_options(engine PRIVATE -D_GNU_SOURCE -Wall -Werror -include engine/base/banned.h)
+        target_include_directories(engine PRIVATE {ROOT} {BUILD}/stages)
+        target_link_libraries(engine -Wl,--start-group {" ".join(map(str, archives))} -Wl,--end-group)
+        target_link_libraries(engine PkgConfig::NEEDED m)
     """)
     project.env["PATH"] = f"{project.folder}/build/bin:{project.env['PATH']}"
 
@@ -125,6 +145,10 @@ def commit_stack(project: Project) -> None:
     (project.folder / "pinned").mkdir()
 
 
+def queue_campaign(project: Project) -> None:
+    shell(project, "engine run queue.yaml --only build")
+
+
 def counters(project: Project) -> None:
     project.write("data.txt", "b\na\n")
 
@@ -139,14 +163,27 @@ def interleavings(project: Project) -> None:
     project.write("CMakeLists.txt", CMAKE + "add_executable(bank bank.c)\n")
 
 
+def commit_cost(project: Project, cost: int) -> None:
+    project.write("main.c", f'#include <stdio.h>\nint main(void) {{ return puts("{cost}") < 0; }}\n')
+    commit_all(project, ".")
+
+
 def nightly(project: Project) -> None:
-    project.write("main.c", "int main(void) { return 0; }\n")
+    """Its copy of the manifest judges the figure that the program prints, so that no verdict depends on the host."""
+    project.write(".gitignore", "/.engine\n/results\n")
     project.write("Makefile", "my-tool: main.c\n\tcc -o $@ $<\n")
     project.write("CMakeLists.txt", CMAKE + "add_executable(bench main.c)\n")
     project.write("tests/inputs/large.json", "[]\n")
-    shutil.copy(ROOT / "manifests/nightly.yaml", project.folder)
-    commit_all(project, ".")
-    commit_all(project, ".")  # the first night's baseline is the parent
+    text = re.sub(".*stage: calibrate.*", "", (ROOT / "manifests/nightly.yaml").read_text())
+    figure = "runs: 8\n    metrics: {cost: {pattern: '\\d+', better: lower}}\n    judge: [cost]"
+    project.write("nightly.yaml", text.replace("budget: $budget", figure))
+    commit_cost(project, 100)
+    commit_cost(project, 100)  # the first night's baseline is the parent
+
+
+def regression(project: Project) -> None:
+    for cost in (101, 120, 121):
+        commit_cost(project, cost)
 
 
 def parity(project: Project) -> None:
@@ -155,9 +192,17 @@ def parity(project: Project) -> None:
     commit_all(project, ".")
 
 
+def divergence(project: Project) -> None:
+    shell(project, "echo other > cases/words/golden; ! engine run parity.yaml")
+
+
 def reports(project: Project) -> None:
     project.write("nightly.yaml", "version: 1\nname: nightly\nsteps:\n  t: {stage: time, subjects: [pwd, id], runs: 2}")
-    shell(project, "engine run nightly.yaml; engine run nightly.yaml")
+    shell(project, """
+        engine run nightly.yaml
+        mv results/nightly/2* results/nightly/20270101T020000.000000Z-812
+        engine run nightly.yaml
+    """)
 
 
 def repository(project: Project) -> None:
@@ -166,8 +211,15 @@ def repository(project: Project) -> None:
         commit_all(project, folder)
 
 
+def subjects(project: Project) -> None:
+    repository(project)
+    shell(project, "mkdir -p ~/git/bin; ln -s $(command -v git) ~/git/bin")
+
+
 def slurm(project: Project) -> None:
     small_campaign(project, "campaign")
+    text = (project.folder / "campaign.yaml").read_text()
+    project.write("campaign.yaml", text.replace("steps: {", "steps: {speed: {stage: time, subjects: [pwd], runs: 2}, "))
 
 
 def timing(project: Project) -> None:
@@ -175,6 +227,7 @@ def timing(project: Project) -> None:
 
 
 PROPS: dict[str, Callable[[Project], None]] = {
+    "README": readme,
     "adding-a-kind": adding_a_kind,
     "audit": audit,
     "cbst": cbst,
@@ -191,8 +244,15 @@ PROPS: dict[str, Callable[[Project], None]] = {
     "repositories": repository,
     "size": repository,
     "slurm": slurm,
-    "subjects": repository,
+    "subjects": subjects,
     "timing": timing,
+}
+
+# What has happened by the time that the reader gives a command.
+MEANWHILE: dict[str, Callable[[Project], None]] = {
+    r"^engine bisect ": regression,
+    r"^diff results/parity/": divergence,
+    r"^engine get queue ": queue_campaign,
 }
 
 
@@ -201,3 +261,19 @@ def furnish(project: Project, page: str) -> None:
     shutil.copy(ROOT / "README.md", project.folder)
     if page in PROPS:
         PROPS[page](project)
+
+
+@contextlib.contextmanager
+def site(project: Project, page: Page) -> Iterator[None]:
+    """A cluster with the partitions and the feature that the page's profile names, if the page needs one."""
+    if not any("--executor slurm" in command.text for command in page.commands):
+        yield
+        return
+    if reason := why_not():
+        pytest.skip(reason)
+    with running_cluster() as cluster:
+        for partition in ("batch", "quiet"):
+            cluster.call("scontrol", "create", f"PartitionName={partition}", "Nodes=n1,n2")
+        cluster.call("scontrol", "update", "NodeName=n1", "AvailableFeatures=epyc", "ActiveFeatures=epyc")
+        project.env.update(cluster.variables)
+        yield

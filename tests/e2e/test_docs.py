@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from manual import PAGES, Block, Command, Page
-from manual_props import SURROUNDINGS, furnish, shell
+from manual_props import MEANWHILE, SURROUNDINGS, furnish, shell, site
 from project import ENGINE, ROOT, SANITIZED, Project
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the plain build checks the manual")
@@ -19,49 +19,41 @@ each_page = pytest.mark.parametrize("page", PAGES.values(), ids=PAGES.keys())
 
 # Commands that are only checked for their files and options.
 NOT_RUN = {
-    r"^(sudo |apt|dpkg |git clone )|^scripts/(build|campaign|packages)": "fetches or installs packages",
     r"^(scripts/(test|lint|benchmarks)|\.ci/run|python3 tests/bench/)": "runs the tests or the benchmarks",
-    r"^cmake --install|\bcpack ": "test_install.py installs the engine",
-    r"^(loginctl|systemctl) ": "needs a user's systemd",
-    r"^engine bisect ": "needs a history with a regression, as in test_nightly.py",
+    r"^(sudo|apt|dpkg|git clone|loginctl|systemctl) ": "needs root, the network or a host that systemd booted",
 }
 
 # Blocks that are neither commands nor files that a command or a manifest uses. The same is checked in them.
 NOT_USED = {
-    r"^sh\n# verify.sh ": "test_signing.py runs it, on sound and damaged campaigns",
-    r"^crontab\n": "needs cron",
-    r"^ini\n# ~/.config/systemd/": "needs a user's systemd",
-    r"^yaml\n# .github/": "needs GitHub",
+    r"^(crontab\n|ini\n# ~/.config/systemd/|yaml\n# .github/)": "test_docs_nightly.py runs them",
     r"^diff\n--- a/stages/main.c": "manual_props.py applies it",
-    r"^c\n/\* stages/": "manual_props.py compiles it",
     r"^text\n": "a diagram, or output without its command",
 }
 
 # Options that are added to make a command short.
 SHORTER = {
     r"^engine time": "--runs 2",
-    r"run builtin:scale-shapes --set scale=.*": "--dry-run",
+    r"^scripts/campaign|run builtin:scale-(default|subjects)": "--set tiers=fresh --only size",
+    r"run builtin:scale-shapes --set scale=.*": "--set tiers=shape:tiny_text --set runs=1",
     r"run builtin:scale-shapes --set tiers=.*": "--set scale=0.01 --only size",
     r"run builtin:scale-repository.*": "--only size",
+    r"run builtin:functions$": "--only read",
+    r"run mine.yaml$": "--set seeds=1 --set budget=1ms",
     r"run builtin:scale-versions.*": "--set operations=status.clean --set runs=1",
     r"run builtin:cbst-timing$": "--set rows=500 --set batch=50 --set budget=1ms",
     r"run builtin:commit-concurrency$": "--only stall",
     r"run builtin:commit-concurrency --set guards=AB$": "--only hole-closed",
-    r"run (builtin:nightly|nightly.yaml).*": "--set budget=1ms --set max_regression=1000000%",
+    r"^\./commit-stack fuzz.*": "--rounds=20",
+    r"run builtin:nightly.*": "--set budget=1ms --set max_regression=1000000%",
 }
 
 # What a reader would fill in, and what stands in for a GPU.
 REPLACED = {
-    r"nightly/\d+T[\d.]+Z-\d+": "nightly/$(ls results/nightly | head -n 1)",
-    r"/opt/git/bin/git": "$(command -v git)",
     r"--schedule FILE": "--schedule .engine/schedules/*.schedule",
     r"gdb --args": "gdb -batch -ex run --args",
-    r"--rounds=1000": "--rounds=20",
-    r"(?<=^engine run campaign.yaml )--executor slurm": "--dry-run --executor slurm",  # test_slurm.py has a cluster
     r"--store cuda": "--store cpu",
     r"stores=cpu,cuda$": "stores=cpu --set ops=50",
     r"stores=cpu,cuda .*": r"\g<0> --dry-run",
-    r"^diff results/parity/": r"echo other > cases/words/golden; ! engine run parity.yaml; \g<0>",
 }
 
 # Commands that show a failure, and exit with 1.
@@ -108,6 +100,9 @@ def run_commands(project: Project, page: Page) -> None:
     for command in page.commands:
         if matches(NOT_RUN, command.text):
             continue
+        for pattern, happen in MEANWHILE.items():
+            if re.search(pattern, command.text):
+                happen(project)
         done = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", exports + as_run(command.text)], cwd=project.folder, env=project.env,
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=300,
@@ -138,7 +133,8 @@ def test_a_page_works_as_it_is_written(tmp_path: Path, page: Page) -> None:
     for block in page.blocks:
         if block.file and not matches(NOT_USED, labelled(block)):
             project.write(block.file, block.text)
-    run_commands(project, page)
+    with site(project, page):
+        run_commands(project, page)
     check_manifests(project, page)
 
 
@@ -147,14 +143,14 @@ def test_no_block_is_passed_over_without_a_reason(page: Page) -> None:
     users = [command.text for command in page.commands] + [block.text for block in page.blocks if block.is_manifest]
     for block in page.blocks:
         is_checked = block.is_manifest or (block.language == "yaml" and not block.file)
-        is_used = block.file and any(block.file in user for user in users)
+        is_used = block.file and (block.file.startswith("stages/") or any(block.file in user for user in users))
         assert block.commands or is_checked or is_used or matches(NOT_USED, labelled(block)), block.text
 
 
 def test_every_exception_is_still_needed() -> None:
     commands = [command.text for page in PAGES.values() for command in page.commands]
     blocks = [labelled(block) for page in PAGES.values() for block in page.blocks]
-    for patterns, texts in ((NOT_USED, blocks), ([*NOT_RUN, *SHORTER, *REPLACED, *FAILING], commands)):
+    for patterns, texts in ((NOT_USED, blocks), ([*NOT_RUN, *MEANWHILE, *SHORTER, *REPLACED, *FAILING], commands)):
         assert [pattern for pattern in patterns if not any(re.search(pattern, text) for text in texts)] == []
 
 
