@@ -45,6 +45,8 @@ foreach(folder manifests schemas)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/engine/${folder} SYMBOLIC)
   install(DIRECTORY ${folder} DESTINATION share/engine USE_SOURCE_PERMISSIONS)
 endforeach()
+# Every user can read these, whatever the umask was when the source was cloned.
+install(CODE [[execute_process(COMMAND chmod -R u=rwX,go=rX "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/engine")]])
 
 add_subdirectory(engine)
 add_subdirectory(stages)

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from manual import PAGES
+from manual_props import furnish, shell
 from project import BUILD, ENGINE, ROOT, SANITIZED, Project
 
 
@@ -87,9 +89,12 @@ def test_the_man_page_has_every_command_and_option(project: Project) -> None:
         ("run --ex", "--executor"),
         ("run builtin:scale-d", "scale-default"),
         ("report --format j", "json junit"),
+        ("history --format=h", "html"),
+        ("explore --strategy p", "pct"),
         ("report ni", "nightly"),
         ("list t", "tiers trace_sets templates"),
         ("run my", ""),
+        ("nonsense --", ""),
     ],
 )
 def test_bash_completes(project: Project, typed: str, offered: str) -> None:
@@ -99,13 +104,18 @@ def test_bash_completes(project: Project, typed: str, offered: str) -> None:
         echo "${COMPREPLY[@]}"
     """
     command = ["bash", "-c", script, str(ROOT / "packaging/completion.bash"), str(ENGINE), typed]
-    assert subprocess.run(command, cwd=project.folder, capture_output=True, text=True).stdout.split() == offered.split()
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (offered.split(), "")
 
 
 @pytest.mark.skipif(SANITIZED or not shutil.which("dpkg-shlibdeps"), reason="needs a plain build on Debian")
 def test_the_debian_package_holds_all_and_names_what_it_needs(project: Project) -> None:
-    subprocess.run(["cpack", "-G", "DEB", "-B", project.folder], cwd=BUILD, check=True, capture_output=True)
-    (package,) = project.folder.glob("engine_*.deb")
+    furnish(project, "README")
+    [as_written] = re.findall(r"cd build && cpack [\w -]*", PAGES["README"].text)
+    shell(project, f"umask 077; {as_written}")
+    (package,) = project.folder.glob("build/engine_*.deb")
+    listing = subprocess.run(["dpkg-deb", "-c", package], check=True, capture_output=True, text=True).stdout
+    assert {line.split()[0] for line in listing.splitlines()} == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
     depends = subprocess.run(["dpkg-deb", "-f", package, "Depends"], check=True, capture_output=True, text=True).stdout
     assert all(name in depends for name in ("git,", "libgit2", "libarchive", "libyaml", "libssl3", "libpfm4"))
     subprocess.run(["dpkg-deb", "-x", package, project.folder], check=True)
