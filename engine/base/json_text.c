@@ -135,12 +135,19 @@ static bool fail_in_text(GError **error, const char *text, const char *place, co
     return fail(error, "%zu:%td: %s", line, place - line_start + 1, cause);
 }
 
-static const char *find_escaped_nul(const char *text, const char *end)
+/* cJSON ends a text at \u0000, and reads any \u without four hex digits as that. */
+static bool check_escapes(const char *text, const char *end, GError **error)
 {
-    for (const char *next = text; next < end && (next = memchr(next, '\\', (size_t)(end - next))); next += 2)
-        if (end - next >= 6 && memcmp(next, "\\u0000", 6) == 0)
-            return next;
-    return NULL;
+    for (const char *next = text; next + 1 < end && (next = memchr(next, '\\', (size_t)(end - next - 1))); next += 2) {
+        if (next[1] != 'u')
+            continue;
+        ShortText digits = format_short("%.*s", (int)MIN(4, end - next - 2), next + 2);
+        if (strspn(digits.text, "0123456789abcdefABCDEF") < 4)
+            return fail_in_text(error, text, next, "not valid JSON: \\u needs four hex digits");
+        if (text_is(digits.text, "0000"))
+            return fail_in_text(error, text, next, "text may not hold \\u0000");
+    }
+    return true;
 }
 
 static bool check_keys(const Json *value, GError **error)
@@ -175,8 +182,8 @@ static bool parse_strictly(const char *text, size_t size, Json **out_value, GErr
     const char *end = text + size, *place = NULL;
     if (!g_utf8_validate_len(text, size, &place))
         return fail_in_text(error, text, place, "not UTF-8 text; save the file as UTF-8");
-    if ((place = find_escaped_nul(text, end)))
-        return fail_in_text(error, text, place, "text may not hold \\u0000");
+    if (!check_escapes(text, end, error))
+        return false;
     *out_value = cJSON_ParseWithLengthOpts(text, size, &place, false);
     if (!*out_value && place && depth_at(text, place) >= CJSON_NESTING_LIMIT)
         return fail_in_text(error, text, place,

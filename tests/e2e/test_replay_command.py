@@ -210,3 +210,10 @@ def test_the_shipped_example_passes_and_is_reproduced_though_its_output_varies(p
     project.engine("export", "parity", "-o", "parity.tar.zst")
     project.engine("audit", "parity.tar.zst")
     project.engine("reproduce", "parity.tar.zst")
+
+
+def test_what_follows_a_broken_escape_is_compared_too(project: Project) -> None:
+    project.write("cases/a/golden", r'{"home": "C:\users\bob"}')
+    project.write("cases/a/input", r'{"home": "C:\users\fred"}')
+    project.manifest("steps: {a: {stage: replay, inputs: {cases: ./cases}, run: cat, fields: {compare: home}}}")
+    assert "four hex digits" in project.run(code=1)["steps"][0]["message"]
