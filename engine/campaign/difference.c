@@ -15,7 +15,7 @@ typedef struct {
     const Registry *registry;
     const Campaign *before, *after;
     const char *const *works;
-    GHashTable *producers; /* a step of the second campaign by its id, and one by its name */
+    GHashTable *measured; /* the ids and names of the second campaign's steps that measure or judge */
     Json *changes, *steps;
     int64_t unchanged_steps, equal_outputs, hosts, other_hosts;
     bool agree;
@@ -27,6 +27,25 @@ typedef struct {
     const Json *before, *after;
     Json *changes;
 } Pair;
+
+static Json *pack_step(Json *taken_step, void *unused)
+{
+    if (!record_step_is_plain(taken_step))
+        return taken_step;
+    g_autoptr(Json) step = taken_step;
+    g_autofree char *text = json_print(step, JSON_LINE);
+    Json *packed = cJSON_CreateObject();
+    json_add_text(packed, "id", json_text(step, "id"));
+    json_add_text(packed, "packed", text);
+    return packed;
+}
+
+const StepReducer difference_reducer = { pack_step };
+
+static Json *unpack_step(const Json *step)
+{
+    return json_has(step, "packed") ? cJSON_Parse(json_text(step, "packed")) : cJSON_Duplicate(step, true);
+}
 
 G_GNUC_PRINTF(4, 5) static void add_change(Json *changes, const Change *change, bool disagrees, const char *format, ...)
 {
@@ -107,9 +126,16 @@ static bool is_measured(const Comparer *comparer, const char *reference)
 {
     const char *dot = strrchr(reference, '.');
     g_autofree char *id = g_strndup(reference, dot ? (size_t)(dot - reference) : 0);
-    const Json *producer = g_hash_table_lookup(comparer->producers, id);
-    const Kind *kind = producer ? kept_kind(comparer->registry, producer) : NULL;
-    return kind && (kind->stage->measures || kind->role == ROLE_JUDGE);
+    return g_hash_table_contains(comparer->measured, id);
+}
+
+static void note_if_measured(const Comparer *comparer, const Json *step)
+{
+    const Kind *kind = kept_kind(comparer->registry, step);
+    if (!kind || (!kind->stage->measures && kind->role != ROLE_JUDGE))
+        return;
+    g_hash_table_add(comparer->measured, g_strdup(json_text(step, "id")));
+    g_hash_table_add(comparer->measured, g_strdup(json_text(step, "step")));
 }
 
 static void take_identity_change(const Change *found, void *data)
@@ -240,8 +266,11 @@ static bool step_agrees(const Json *changes, const Json *results)
 }
 
 /* Either side may be NULL. */
-static bool add_step(Comparer *comparer, const Json *before, const Json *after, GError **error)
+static bool add_step(Comparer *comparer, const Json *first, const Json *second, GError **error)
 {
+    g_autoptr(Json) before = unpack_step(first), after = unpack_step(second);
+    if (after)
+        note_if_measured(comparer, after);
     /* Neither campaign ran a step that one skipped and the other does not have. */
     if ((!before || !after) && text_is(ending_of(before ? before : after), "skipped"))
         return true;
@@ -274,8 +303,6 @@ static bool add_steps(Comparer *comparer, GError **error)
     g_autoptr(GHashTable) unmatched = campaign_steps_by_id(comparer->before);
     json_each (step, json_get(comparer->after->record, "steps")) {
         const char *id = json_text(step, "id");
-        g_hash_table_insert(comparer->producers, (char *)id, (Json *)step);
-        g_hash_table_insert(comparer->producers, (char *)json_text(step, "step"), (Json *)step);
         if (!add_step(comparer, g_hash_table_lookup(unmatched, id), step, error))
             return false;
         g_hash_table_remove(unmatched, id);
@@ -297,10 +324,10 @@ static void add_side(Json *difference, const char *key, const Json *record)
 Json *difference_new(const Registry *registry, const Campaign *before, const Campaign *after, const char *const *works,
                      GError **error)
 {
-    g_autoptr(GHashTable) producers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) measured = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Json) changes = cJSON_CreateArray();
     g_autoptr(Json) steps = cJSON_CreateArray();
-    Comparer comparer = { registry, before, after, works, producers, changes, steps, .agree = true };
+    Comparer comparer = { registry, before, after, works, measured, changes, steps, .agree = true };
     Change engine = { "engine", NULL, json_get(before->record, "engine"), json_get(after->record, "engine"),
                       "the engine's version changed" };
     if (!cJSON_Compare(engine.before, engine.now, true))

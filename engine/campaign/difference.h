@@ -12,6 +12,9 @@ extern const Document difference_document;
 /* An item of a step's "results", which a kind's `compare` gives. */
 extern const Field difference_result_fields[];
 
+/* Campaigns may be opened with it, which keeps most of their steps as text. */
+extern const StepReducer difference_reducer;
+
 /* `works` (optional, NULL-terminated) are work folders, or others with their layout of objects. The files that differ
  * within a folder are named where each side is in one of them or in its campaign.
  * Read "agree", and under "steps" each "id", "agrees", and the "text" of its "changes" and "results". */

@@ -94,8 +94,8 @@ const Document campaign_document = {
 
 static bool opens_steps(const GString *head)
 {
-    g_autofree char *closed = g_str_has_suffix(head->str, STEPS_OPENING) ? g_strconcat(head->str, "]}", NULL) : NULL;
-    g_autoptr(Json) record = closed ? json_parse(closed, strlen(closed), NULL) : NULL;
+    g_autofree char *closed = g_strconcat(head->str, "]}", NULL);
+    g_autoptr(Json) record = json_parse(closed, strlen(closed), NULL);
     return record != NULL;
 }
 
@@ -120,8 +120,9 @@ static Json *peel_steps(FILE *file, const StepReducer *reducer, Json *steps)
             continue;
         }
         g_string_append_len(rest, line, length);
-        peeling = !opened && opens_steps(rest);
-        opened |= g_str_has_suffix(line, STEPS_OPENING);
+        bool opens = !opened && g_str_has_suffix(line, STEPS_OPENING);
+        peeling = opens && opens_steps(rest);
+        opened |= opens;
     }
     g_autoptr(Json) record = ferror(file) ? NULL : json_parse(rest->str, rest->len, NULL);
     bool sound = record && document_check(&campaign_document, record, NULL) &&
@@ -144,6 +145,17 @@ Json *record_read_reduced(const char *path, const StepReducer *reducer, GError *
         json_add(steps, NULL, reducer->reduce(cJSON_DetachItemViaPointer(others, others->child), reducer->data));
     others->child = g_steal_pointer(&steps->child);
     return record;
+}
+
+bool record_step_is_plain(const Json *step)
+{
+    json_each (output, json_get(step, "outputs"))
+        if (json_has(output, "path"))
+            return false;
+    json_each (origin, json_get(step, "from"))
+        if (strchr(origin->string, '.'))
+            return false;
+    return true;
 }
 
 Json *record_outline_step(Json *step)

@@ -14,5 +14,7 @@ typedef struct {
 /* As document_read, with each step reduced. */
 Json *record_read_reduced(const char *path, const StepReducer *reducer, GError **error);
 
+/* Whether it has no file in the campaign and judged no step, so that kept.h never looks at it. */
+bool record_step_is_plain(const Json *step);
 /* Leaves of a step what the report as text needs. */
 Json *record_outline_step(Json *step);

@@ -2,15 +2,11 @@
 
 #include "engine/campaign/report_provenance.h"
 
-/* A step that has no file in the campaign, and judged none, is only printed. */
+/* A plain step is only printed. */
 static Json *reduce_to_text(Json *taken_step, void *unused)
 {
-    json_each (output, json_get(taken_step, "outputs"))
-        if (json_has(output, "path"))
-            return taken_step;
-    json_each (origin, json_get(taken_step, "from"))
-        if (strchr(origin->string, '.'))
-            return taken_step;
+    if (!record_step_is_plain(taken_step))
+        return taken_step;
     g_autoptr(Json) step = taken_step;
     g_autoptr(GString) text = g_string_new(NULL);
     json_append(text, step, JSON_PRETTY);

@@ -9,7 +9,7 @@ static bool run_compare(Cli *cli, GError **error)
         { "exit-code", 0, 0, G_OPTION_ARG_NONE, &exit_code, "Exit with 1 unless the campaigns agree" },
         { 0 },
     };
-    g_auto(Reporting) reporting = { 0 };
+    g_auto(Reporting) reporting = { .reducer = &difference_reducer };
     if (!reporting_parse(&reporting, cli, options, FORMAT_JSON, 2, error))
         return false;
     Signature signature;

@@ -132,13 +132,27 @@ def test_the_limits_of_rows(project: Project) -> None:
         assert message in refusal(project, "audit", "c")
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers take their own memory")
-@pytest.mark.parametrize("form", ["text", "junit", "json"])
-def test_a_report_takes_less_than_3_kib_a_step(project: Project, form: str) -> None:
+def many_steps(project: Project) -> str:
     project.manifest(STEP % ", each: {n: [1, 2]}")
     lines = (Path(project.run()["campaign"]) / "campaign.json").read_text().splitlines(keepends=True)
     first = lines.index('  "steps": [\n') + 1
     lines[first:first] = [lines[first].replace("n=1", f"n=x{i}") for i in range(15000)]
-    project.write("c/campaign.json", "".join(line for line in lines if '"signer"' not in line))
-    code, report = capped(project, "report", "c", "--format", form, memory=15000 * 3072 + 10 * MIB)
-    assert code == 0 and ("15,002" if form == "text" else "n=x14999") in report
+    return "".join(line for line in lines if '"signer"' not in line)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers take their own memory")
+@pytest.mark.parametrize("command, expected", [
+    ("report c", "15,002"), ("report c --format junit", "n=x14999"), ("report c --json", "n=x14999"),
+    ("compare c c", "The campaigns agree"),
+])
+def test_reading_a_record_takes_less_than_3_kib_a_step(project: Project, command: str, expected: str) -> None:
+    project.write("c/campaign.json", many_steps(project))
+    code, output = capped(project, *command.split(), memory=15000 * 3072 + 10 * MIB)
+    assert code == 0 and expected in output
+
+
+def test_a_record_of_many_lines_is_read_in_one_pass(project: Project) -> None:
+    project.manifest(STEP % "")
+    record = (Path(project.run()["campaign"]) / "campaign.json").read_text()
+    project.write("c/campaign.json", "{" + "\r\n" * 2000000 + record[1:].replace('"signer"', '"description"'))
+    assert capped(project, "report", "c")[0] == 0
