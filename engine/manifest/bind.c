@@ -45,10 +45,34 @@ static bool parse_quantity(FieldType type, const char *text, double *out_value)
     return valid;
 }
 
-static Json *bind_bool(const char *text)
+static ShortText format_quantity(FieldType type, double value)
 {
-    bool yes = g_ascii_strcasecmp(text, "true") == 0;
-    return yes || g_ascii_strcasecmp(text, "false") == 0 ? cJSON_CreateBool(yes) : NULL;
+    if (type == FIELD_DURATION || type == FIELD_BYTES)
+        return (type == FIELD_BYTES ? format_bytes : format_duration)(value);
+    return type == FIELD_PERCENT ? format_percent(value) : format_short("%.16g", value);
+}
+
+static Json *bind_quantity(const Field *field, const char *name, const Node *node, GError **error)
+{
+    double value;
+    if (!parse_quantity(field->type, node->text, &value))
+        return refuse(field, name, node, error);
+    bool low = value < field->min;
+    if (!low && (field->max <= 0 || value <= field->max))
+        return cJSON_CreateNumber(value);
+    /* Only the description of a plain number has its limits. */
+    if ((field->type == FIELD_INT || field->type == FIELD_NUMBER) && (field->min != 0 || field->max > 0))
+        return refuse(field, name, node, error);
+    ShortText limit = format_quantity(field->type, low ? field->min : field->max);
+    fail_expected(error, node, name, format_short("at %s %s", low ? "least" : "most", limit.text).text);
+    return NULL;
+}
+
+static Json *bind_bool(const Field *field, const char *name, const Node *node, GError **error)
+{
+    bool yes = g_ascii_strcasecmp(node->text, "true") == 0;
+    return yes || g_ascii_strcasecmp(node->text, "false") == 0 ? cJSON_CreateBool(yes)
+                                                               : refuse(field, name, node, error);
 }
 
 static Json *bind_choice(const Field *field, const char *name, const Node *node, GError **error)
@@ -117,7 +141,6 @@ static Json *bind_scalar(Binder *binder, const Field *field, const char *name, c
     if (node->type != NODE_SCALAR || (!*node->text && field->type != FIELD_TEXT))
         return refuse(field, name, node, error);
     Digest digest;
-    double number;
     switch (field->type) {
     case FIELD_TEXT:
         return cJSON_CreateString(node->text);
@@ -135,15 +158,10 @@ static Json *bind_scalar(Binder *binder, const Field *field, const char *name, c
                                                                              : bind_path(binder, node);
     case FIELD_DIGEST:
         return digest_parse(node->text, &digest) ? cJSON_CreateString(node->text) : refuse(field, name, node, error);
-    case FIELD_BOOL: {
-        Json *value = bind_bool(node->text);
-        return value ? value : refuse(field, name, node, error);
-    }
+    case FIELD_BOOL:
+        return bind_bool(field, name, node, error);
     default:
-        if (!parse_quantity(field->type, node->text, &number) || number < field->min ||
-            (field->max > 0 && number > field->max))
-            return refuse(field, name, node, error);
-        return cJSON_CreateNumber(number);
+        return bind_quantity(field, name, node, error);
     }
 }
 

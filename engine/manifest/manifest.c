@@ -241,7 +241,7 @@ static bool apply_setting(Manifest *manifest, const char *setting, GError **erro
         g_autoptr(GPtrArray) known = node_key_names(manifest->vars);
         return fail_unknown(error, &where, "var", name, known);
     }
-    bool is_list = declared->type == NODE_LIST;
+    bool is_list = declared->type == NODE_LIST || (node_get(declared, "from") && node_get(declared, "to"));
     Node *value = node_new(manifest->pool, is_list ? NODE_LIST : NODE_SCALAR, where, is_list ? NULL : equals + 1);
     g_auto(GStrv) items = g_strsplit(is_list ? equals + 1 : "", ",", -1);
     for (char **item = items; *item; item++)
@@ -289,13 +289,29 @@ static bool read_manifest(Loader *loader, const Node *root, char *const *setting
     return add_catalogs(loader, root, error) && check_entries(manifest, error);
 }
 
+/* Other commands take a bare name, so one is often given here too. */
+static char *find_manifest(const char *argument, GError **error)
+{
+    if (g_str_has_prefix(argument, BUILTIN))
+        return shipped_path("", argument + strlen(BUILTIN), error);
+    if (g_file_test(argument, G_FILE_TEST_EXISTS) && !g_file_test(argument, G_FILE_TEST_IS_DIR))
+        return g_strdup(argument);
+    g_autofree char *file = g_strconcat(argument, ".yaml", NULL), *shipped = shipped_path("", argument, NULL);
+    if (g_file_test(file, G_FILE_TEST_EXISTS))
+        fail_usage(error, "there is no manifest '%s'; did you mean '%s'?", argument, file);
+    else if (shipped)
+        fail_usage(error, "there is no manifest '%s'; did you mean '" BUILTIN "%s'?", argument, argument);
+    else
+        return g_strdup(argument);
+    return NULL;
+}
+
 Manifest *manifest_load(const Registry *registry, const char *argument, char *const *settings, GError **error)
 {
     g_auto(Loader) loader;
     loader_init(&loader, registry);
     Manifest *manifest = loader.manifest;
-    bool shipped = g_str_has_prefix(argument, BUILTIN);
-    manifest->path = shipped ? shipped_path("", argument + strlen(BUILTIN), error) : g_strdup(argument);
+    manifest->path = find_manifest(argument, error);
     const Node *root = manifest->path ? yaml_file_read(manifest->pool, manifest->path, argument, error) : NULL;
     return root && read_manifest(&loader, root, settings, error) ? g_steal_pointer(&loader.manifest) : NULL;
 }

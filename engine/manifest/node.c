@@ -96,7 +96,7 @@ static void index_keys(Node *map)
 
 void node_add(Node *parent, const Node *key, const Node *value)
 {
-    parent->weight += value->weight;
+    parent->weight += value->weight + (key ? key->weight - 1 : 0);
     parent->height = MAX(parent->height, value->height + 1);
     guint position = key ? find_key(parent, key->text) : 0;
     if (position) {

@@ -164,6 +164,7 @@ static bool add_own_axes(const Plan *plan, PlanStep *step, GError **error)
     const Node *each = graph_inputs(step, "each");
     if (each && each->type != NODE_MAP && !each->blank)
         return fail_expected(error, each, "each", "a map from axis names to their values");
+    size_t count = 1;
     for (guint i = 0; i < node_length(each); i++) {
         g_autoptr(Axis) axis = axis_new(node_key(each, i));
         if (!manifest_check_variable(axis->name, "an axis", error) ||
@@ -171,6 +172,8 @@ static bool add_own_axes(const Plan *plan, PlanStep *step, GError **error)
             return false;
         if (axis->values->len == 0)
             return fail_at(error, &node_value(each, i)->where, "axis '%s' has no values", axis->name->text);
+        if ((count *= axis->values->len) > MAX_TASKS)
+            return fail_too_many(step->name, error);
         if (!join_axis(step, axis, true, error))
             return false;
     }

@@ -65,6 +65,15 @@ def test_the_limits_of_a_manifest(project: Project, manifest: Callable[[int], st
         assert capped(project, "check", "m.yaml")[0] == 0
 
 
+@pytest.mark.parametrize("body, message", [
+    (STEP % (", each: {a: &r {from: 1, to: 900000}, " + ", ".join(f"{n}: *r" for n in "bcdefg") + "}"), "1,000,000"),
+    (f"vars: {{a: &a {{? {'k' * MIB} : 1}}, b: [{'*a,' * 1000}]}}\n" + STEP % "", "limit of 4,000,000 values"),
+], ids=["axes", "keys"])
+def test_what_an_alias_repeats_counts_each_time(project: Project, body: str, message: str) -> None:
+    project.manifest(body)
+    assert message in refusal(project, "check", "m.yaml")
+
+
 def test_the_depth_of_includes(project: Project) -> None:
     for i in range(40):
         project.write(f"{i}.yaml", f"include: [./{i - 1}.yaml]" if i > 1 else "description: the last")

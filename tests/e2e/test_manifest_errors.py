@@ -47,6 +47,7 @@ CASES = [
     (step("run: x, inputs: {a: ^./none}"), "No such file"),
     (step("run: x, inputs: {a: ^m.yaml}"), "write ./m.yaml"),
     (step("run: x, inputs: {^n: first.text}"), "already names an axis"),
+    (step("run: x, timeout: ^0s"), "'timeout' takes at least 1 ns"),
     (step("run: x, gather: {a: ^./m.yaml}"), "takes STEP.OUTPUT"),
     (step("run: x, inputs: {a: first.text}, each: {n: [^3]}"), "no such instance"),
     (step("run: x, each: {a: [1, ^1]}"), "twice"),

@@ -146,3 +146,8 @@ def test_a_long_chain_is_planned(project: Project) -> None:
 def test_a_dot_in_a_shipped_var_is_the_current_folder(project: Project) -> None:
     refusal = project.engine("plan", "builtin:nightly", code=1).stderr
     assert str(project.folder) in refusal and "share/engine" not in refusal
+
+
+def test_a_range_is_set_like_any_list(project: Project) -> None:
+    project.manifest("vars: {n: {from: 1, to: 9}}\nsteps: {a: {stage: generate, each: {i: $n}, run: 'true'}}")
+    assert [step["id"] for step in project.run("--set", "n=3,5")["steps"]] == ["a[i=3]", "a[i=5]"]
