@@ -183,7 +183,7 @@ static size_t edit_distance(const char *a, const char *b)
     return cost[rows][columns];
 }
 
-char *names_suggest(const GPtrArray *names, const char *unknown)
+static const char *find_nearest(const GPtrArray *names, const char *unknown)
 {
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
@@ -194,9 +194,26 @@ char *names_suggest(const GPtrArray *names, const char *unknown)
             nearest = names->pdata[i];
         }
     }
+    return nearest;
+}
+
+bool name_is_near(const char *name, const char *unknown)
+{
+    return edit_distance(unknown, name) <= MAX(2, strlen(unknown) / 3);
+}
+
+const char *names_find_near(const GPtrArray *names, const char *unknown)
+{
+    const char *nearest = find_nearest(names, unknown);
+    return nearest && name_is_near(nearest, unknown) ? nearest : NULL;
+}
+
+char *names_suggest(const GPtrArray *names, const char *unknown)
+{
+    const char *nearest = find_nearest(names, unknown);
     if (!nearest)
         return g_strdup("; there are none");
-    if (least <= MAX(2, strlen(unknown) / 3))
+    if (name_is_near(nearest, unknown))
         return g_strdup_printf("; did you mean '%s'?", nearest);
     if (names->len > MAX_NAMES_LISTED)
         return g_strdup_printf("; the nearest is '%s'", nearest);

@@ -38,6 +38,9 @@ bool is_identifier(const char *text);
 void names_sort(GPtrArray *names);
 bool names_contain(const GPtrArray *names, const char *name);
 char *names_join(const GPtrArray *names, const char *separator);
+/* Whether `unknown` looks like a misspelling of `name`; and the likeliest such name, or NULL. */
+bool name_is_near(const char *name, const char *unknown);
+const char *names_find_near(const GPtrArray *names, const char *unknown);
 /* What follows the message about an unknown name: "; did you mean 'x'?", or the valid names if none is near. */
 char *names_suggest(const GPtrArray *names, const char *unknown);
 

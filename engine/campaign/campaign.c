@@ -63,9 +63,10 @@ static bool fail_to_find(const char *argument, const char *results, GError **err
     if (names_contain(names, argument))
         return fail_usage(error, "the latest campaign of '%s' is not in '%s'; `engine list campaigns` shows what is",
                           argument, results);
-    g_autofree char *suggestion = names_suggest(names, argument);
-    return fail_usage(error, "'%s' is neither a campaign folder nor the name of a campaign in '%s', nor a bundle%s",
-                      argument, results, suggestion);
+    g_autofree char *suggestion =
+        names->len > 0 ? names_suggest(names, argument) : g_strdup("; --results DIR says where campaigns are kept");
+    return fail_usage(error, "'%s' holds no campaign named '%s', nor is that a campaign's folder or a bundle%s",
+                      results, argument, suggestion);
 }
 
 static bool locate(Campaign *campaign, const char *argument, const char *results, GError **error)
@@ -75,6 +76,8 @@ static bool locate(Campaign *campaign, const char *argument, const char *results
         campaign->folder = g_steal_pointer(&folder);
         return true;
     }
+    if (!folder && g_regex_match_simple("^builtin:|\\.ya?ml$", argument, 0, 0))
+        return fail_usage(error, "'%s' is a manifest; give the 'name' in it, a campaign's folder or a bundle", argument);
     if (!folder && !g_file_test(argument, G_FILE_TEST_IS_REGULAR))
         return fail_to_find(argument, results, error);
     if (!folder && !(campaign->unpacked = bundle_unpack(argument, error)))

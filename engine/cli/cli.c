@@ -35,9 +35,10 @@ static bool take_positional(Cli *cli, int least, int most, GError **error)
     g_strfreev(cli->arguments);
     cli->arguments = g_strv_builder_end(builder);
     int count = (int)g_strv_length(cli->arguments);
+    const char *usage = cli->verb->usage;
     return (count >= least && count <= most) ||
-           fail_usage(error, "too %s arguments; usage: engine %s %s", count < least ? "few" : "many", cli->verb->name,
-                      cli->verb->usage);
+           fail_usage(error, "too %s arguments; usage: engine %s%s%s", count < least ? "few" : "many", cli->verb->name,
+                      *usage ? " " : "", usage);
 }
 
 /* GLib's own handler would turn the ellipsis of its help into a question mark, as we set no locale. */
@@ -60,26 +61,46 @@ static void spell_out_numbers(GStrv arguments, const GOptionEntry *options)
     }
 }
 
+static bool fail_option(const Cli *cli, const GError *cause, const GArray *options, GError **error)
+{
+    static const char unknown[] = "Unknown option ";
+    if (!g_str_has_prefix(cause->message, unknown))
+        return fail_usage(error, "%c%s; see `engine %s --help`", g_ascii_tolower(*cause->message), cause->message + 1,
+                          cli->verb->name);
+    const char *given = cause->message + strlen(unknown);
+    g_autofree char *name = g_strndup(given, strcspn(given, "="));
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const GOptionEntry *option = (const GOptionEntry *)options->data; option->long_name; option++)
+        if (!(option->flags & G_OPTION_FLAG_HIDDEN))
+            g_ptr_array_add(names, g_strconcat("--", option->long_name, NULL));
+    const char *near = g_str_has_prefix(name, "--") ? names_find_near(names, name) : NULL;
+    if (near)
+        return fail_usage(error, "unknown option '%s'; did you mean '%s'?", name, near);
+    return fail_usage(error, "unknown option '%s'; see `engine %s --help`%s", name, cli->verb->name,
+                      g_str_has_prefix(cli->verb->usage, "-- ") ? ", and put -- before a command that has options" : "");
+}
+
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **error)
 {
     const GOptionEntry common[] = {
         { "work", 0, 0, G_OPTION_ARG_FILENAME, &cli->work, "The store and scratch space (.engine)", "DIR" },
         { "results", 0, 0, G_OPTION_ARG_FILENAME, &cli->results, "Where campaigns are kept (results)", "DIR" },
         { "json", 0, 0, G_OPTION_ARG_NONE, &cli->json, "Print the result as JSON" },
-        { 0 },
     };
+    g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
+    for (const GOptionEntry *option = options; option && option->long_name; option++)
+        g_array_append_vals(all, option, 1);
+    g_array_append_vals(all, common, G_N_ELEMENTS(common));
     g_autofree char *program = g_strconcat("engine ", cli->verb->name, NULL);
     g_set_prgname(program);
     g_set_print_handler(print_unconverted);
     g_autoptr(GOptionContext) context = g_option_context_new(cli->verb->usage);
     g_option_context_set_summary(context, cli->verb->help);
-    if (options)
-        g_option_context_add_main_entries(context, options, NULL);
-    g_option_context_add_main_entries(context, common, NULL);
+    g_option_context_add_main_entries(context, (const GOptionEntry *)all->data, NULL);
     spell_out_numbers(cli->arguments, options);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &cli->arguments, &cause))
-        return fail_usage(error, "%s; see `%s --help`", cause->message, program);
+        return fail_option(cli, cause, all, error);
     if (text_is(cli->work, "") || text_is(cli->results, ""))
         return fail_usage(error, "--work and --results take a folder, not an empty text");
     if (!cli->work)

@@ -120,15 +120,18 @@ static bool run_help(Cli *cli, GError **error)
     g_autoptr(GPtrArray) topics = g_ptr_array_new_with_free_func(g_free);
     if (topic)
         describe_topic(view, cli->registry, topic, topics);
-    if (view->blocks->len > 0) {
-        cli_print_view(view);
-        return true;
-    }
     g_autoptr(GPtrArray) verbs = cli_verbs(cli->registry);
     for (guint i = 0; i < verbs->len; i++) {
         const Verb *verb = verbs->pdata[i];
-        if (text_is(topic, verb->name))
+        g_ptr_array_add(topics, g_strdup(verb->name));
+        if (text_is(topic, verb->name) && view->blocks->len == 0)
             return cli_main(cli->registry, 3, (char *[]){ "engine", (char *)verb->name, "--help", NULL }) == EXIT_FINE;
+        if (text_is(topic, verb->name))
+            view_paragraph(view, "`engine %s --help` describes the command of that name.", topic);
+    }
+    if (view->blocks->len > 0) {
+        cli_print_view(view);
+        return true;
     }
     g_autofree char *suggestion = names_suggest(topics, topic);
     return fail_usage(error, "no help on '%s'%s", topic, suggestion);

@@ -78,7 +78,7 @@ static bool run_pin(Cli *cli, GError **error)
     if (cli->json)
         cli_print_json(result);
     else
-        printf("pinned %s in %s\n", format_plural(request.tasks->len, "step").text, request.lock_path);
+        printf("Pinned %s in %s.\n", format_plural(request.tasks->len, "step").text, request.lock_path);
     return true;
 }
 

@@ -24,15 +24,22 @@ static Json *all_schemas(const Registry *registry)
     return schemas;
 }
 
-static bool write_schemas(const Json *schemas, const char *only, const char *folder, GError **error)
+static bool write_schemas(const Cli *cli, const Json *schemas, const char *only, const char *folder, GError **error)
 {
     if (!folder_make(folder, error))
         return false;
+    g_autoptr(Json) result = cJSON_CreateObject();
+    Json *paths = json_add_array(result, "schemas");
     json_each (schema, schemas) {
+        if (only && !text_is(only, schema->string))
+            continue;
         g_autofree char *path = g_strdup_printf("%s/%s.schema.json", folder, schema->string);
-        if ((!only || text_is(only, schema->string)) && !json_write_file(path, schema, error))
+        if (!json_write_file(path, schema, error))
             return false;
+        json_add_text(paths, NULL, path);
     }
+    if (cli->json)
+        cli_print_json(result);
     return true;
 }
 
@@ -55,7 +62,7 @@ static bool run_schema(Cli *cli, GError **error)
         return fail_usage(error, "unknown schema '%s'%s", name, suggestion);
     }
     if (folder)
-        return write_schemas(schemas, name, folder, error);
+        return write_schemas(cli, schemas, name, folder, error);
     cli_print_json(json_get(schemas, name ? name : "manifest"));
     return true;
 }

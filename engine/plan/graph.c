@@ -30,11 +30,8 @@ static bool fail_without_stage(const PlanStep *step, const GPtrArray *stages, GE
 {
     for (guint i = 0; i < node_length(step->body); i++) {
         const Node *key = node_key(step->body, i);
-        g_autoptr(GPtrArray) wanted = g_ptr_array_new();
-        g_ptr_array_add(wanted, "stage");
-        g_autofree char *suggestion = names_suggest(wanted, key->text);
-        if (strstr(suggestion, "did you mean"))
-            return fail_unknown(error, &key->where, "key", key->text, wanted);
+        if (name_is_near("stage", key->text))
+            return fail_at(error, &key->where, "unknown key '%s'; did you mean 'stage'?", key->text);
     }
     g_autofree char *all = names_join(stages, ", ");
     return fail_at(error, &step->name->where, "step '%s' has no 'stage'; expected one of %s", step->name->text, all);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,14 @@ def test_get_writes_through_a_link_and_spares_a_full_folder(finished: Project) -
         ("rnu m.yaml", "did you mean 'run'?"),
         ("run", "too few arguments"),
         ("run none.yaml", "none.yaml: No such file"),
-        ("run m.yaml --fast", "--fast"),
+        ("run m", "did you mean 'm.yaml'?"),
+        ("check parity", "did you mean 'builtin:parity'?"),
+        ("audit m.yaml", "'m.yaml' is a manifest"),
+        ("report m --results none --json", "--results DIR says where"),
+        ("run m.yaml --fast", "unknown option '--fast'; see `engine run --help`"),
+        ("run m.yaml --ony=file", "unknown option '--ony'; did you mean '--only'?"),
+        ("time ls -l", "put -- before"),
+        ("help rnu", "did you mean 'run'?"),
         ("run m.yaml -j 0", "-j takes"),
         ("run m.yaml --only fiel", "did you mean 'file'?"),
         ("list knids", "did you mean 'kinds'?"),
@@ -73,6 +81,12 @@ def test_a_name_means_the_latest_campaign(finished: Project) -> None:
     assert (finished.get("file.out"), finished.get("file.out", str(first))) == ("two\n", "one\n")
     listed = json.loads(finished.engine("list", "campaigns", "--json").stdout)["campaigns"]
     assert [row["status"] for row in listed] == ["ok", "ok"] and listed[0]["campaign"].endswith(first.name)
+
+
+def test_results_that_were_copied_through_their_link_are_refused_before_a_run(finished: Project) -> None:
+    shutil.copytree(finished.folder / "results", finished.folder / "copy")
+    errors = finished.engine("run", "m.yaml", "--results", "copy", "--set", "text=two", code=1).stderr
+    assert errors.startswith("engine: 'copy/m/latest' must be a link")
 
 
 def test_report_repeats_what_run_printed(finished: Project) -> None:
@@ -117,6 +131,10 @@ def test_every_listed_kind_and_every_command_has_help(project: Project) -> None:
     for verb in verbs:
         text = project.engine(verb, "--help").stdout
         assert "--work" in text and "OPTION?" not in text
+        if verb != "cc":  # whose options are the compiler's
+            assert "did you mean '--json'?" in project.engine(verb, "--jsno", code=2).stderr
+    written = json.loads(project.engine("schema", "lock", "-o", "s", "--json").stdout)
+    assert written == {"schemas": ["s/lock.schema.json"]}
     assert "--keep-going" in project.engine("help", "run").stdout
 
 
