@@ -103,6 +103,7 @@ static void prepare(void)
     g_setenv("ENGINE_LOCK_PATH", lock, true);
     shell("cp -R \"$1\"/. .; mkdir sound; tar --zstd -xf release.tar.zst -C sound\n"
           "\"$2\" run release.yaml --only all 2>&1; cp release.yaml changed.yaml\n"
+          "sed 's/builtin:policies/&, catalog.yaml/' release.yaml > including.yaml\n"
           "sed -n 's/^[^ ]* [^ ]* //p' .engine/journal > journal\n"
           "sed -n 's/^[^ ]* \\([^ ]*\\) .*/\\1/p' .engine/journal > keys\n"
           "cut -d '\"' -f 8 " SOUND "provenance.json | base64 -d > statement");
@@ -136,6 +137,12 @@ static int try_manifest(const char *name, GString *content)
 {
     put("other.yaml", content);
     return ENGINE("check other.yaml --json");
+}
+
+static int try_catalog(const char *name, GString *content)
+{
+    put("catalog.yaml", content);
+    return ENGINE("check including.yaml");
 }
 
 static int try_lock(const char *name, GString *content)
@@ -250,6 +257,7 @@ static const struct {
     int (*try)(const char *name, GString *content);
 } targets[] = {
     { "release.yaml", try_manifest },
+    { "catalog", try_catalog },
     { "release.lock", try_lock },
     { "release.tar.zst", try_bundle },
     { "journal", try_journal },
