@@ -1,12 +1,13 @@
 /* cJSON makes doubles of numbers, so it never sees one: each is taken out of the text and a 0 put in its place. */
 #include "stages/exact_json.h"
 
+#include "engine/base/text.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     MAX_EXPONENT_DIGITS = 15,
@@ -91,7 +92,7 @@ Json *exact_json_parse(const char *text, size_t size, GError **error)
         return NULL;
     }
     g_autoptr(Json) values = cJSON_CreateArray();
-    const char *next = g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
+    const char *next = text_without_mark(text);
     while (next && *(next += strspn(next, " \t\r\n")))
         next = add_value(values, next, error);
     if (next && !values->child)

@@ -6,8 +6,6 @@
 
 #include <sys/wait.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
     MAX_OUTPUT_BYTES = 256 << 20,
     MAX_STATUS_BYTES = 64,
@@ -97,7 +95,7 @@ static bool read_expected(const Replay *replay, Case *one, GError **error)
 {
     g_autofree char *golden = case_file(replay, one, CASE_GOLDEN), *status = case_file(replay, one, CASE_STATUS);
     g_autofree char *text = status ? file_read(status, MAX_STATUS_BYTES, NULL, NULL) : g_strdup("0");
-    char *number = text && g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
+    char *number = text ? (char *)text_without_mark(text) : NULL;
     if (!number || !parse_integer(g_strstrip(number), &one->status) || one->status < 0 || one->status > MAX_STATUS)
         return fail(error, "its file '" CASE_STATUS "' must hold an exit status from 0 to %d, as UTF-8 text",
                     MAX_STATUS);

@@ -16,6 +16,12 @@ static inline bool text_is(const char *text, const char *other)
     return text && other ? strcmp(text, other) == 0 : text == other;
 }
 
+/* `text` after its UTF-8 byte order mark, if it has one. */
+static inline const char *text_without_mark(const char *text)
+{
+    return g_str_has_prefix(text, "\ufeff") ? text + strlen("\ufeff") : text;
+}
+
 ShortText format_short(const char *format, ...) G_GNUC_PRINTF(1, 2);
 ShortText format_duration(double ns);   /* 1.23 ms, 4m05s */
 ShortText format_bytes(double bytes);   /* 1.50 MiB */

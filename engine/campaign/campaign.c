@@ -77,7 +77,8 @@ static bool locate(Campaign *campaign, const char *argument, const char *results
         return true;
     }
     if (!folder && g_regex_match_simple("^builtin:|\\.ya?ml$", argument, 0, 0))
-        return fail_usage(error, "'%s' is a manifest; give the 'name' in it, a campaign's folder or a bundle", argument);
+        return fail_usage(error, "'%s' is a manifest; give the 'name' in it, a campaign's folder or a bundle",
+                          argument);
     if (!folder && !g_file_test(argument, G_FILE_TEST_IS_REGULAR))
         return fail_to_find(argument, results, error);
     if (!folder && !(campaign->unpacked = bundle_unpack(argument, error)))

@@ -250,7 +250,8 @@ bool record_check_folder(const char *results, const char *name, GError **error)
     g_autofree char *latest = g_build_filename(folder, CAMPAIGN_LATEST, NULL);
     struct stat status;
     if (lstat(latest, &status) == 0 && S_ISDIR(status.st_mode))
-        return fail(error, "'%s' must be a link, but is a folder, as after a copy that followed links; remove it", latest);
+        return fail(error, "'%s' must be a link, but is a folder, as after a copy that followed links; remove it",
+                    latest);
     g_autoptr(PrivateKey) key = runner_key(error);
     return key && folder_make(folder, error) &&
            (access(folder, W_OK) == 0 || fail_errno(error, "writing to '%s'", folder));

@@ -57,12 +57,13 @@ const char *topic_title(Topic topic)
     return titles[topic];
 }
 
-GPtrArray *topic_blocks(const View *view, Topic topic)
+GPtrArray *topic_blocks(const View *view, Topic topic, Medium medium)
 {
     GPtrArray *blocks = g_ptr_array_new();
     for (guint i = 0; i < view->blocks->len; i++) {
         Block *block = view->blocks->pdata[i];
-        if (block->topic == topic && block->type != BLOCK_HEADING && (!block->cells || table_rows(block) > 0))
+        if (block->topic == topic && block->type != BLOCK_HEADING && (!block->cells || table_rows(block) > 0) &&
+            (medium == MEDIUM_DRAWN_PAGE || !block_is_only_drawn(block)))
             g_ptr_array_add(blocks, block);
     }
     return blocks;

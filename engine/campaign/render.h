@@ -10,10 +10,22 @@ char *render_clipped(const char *text, long letters);
 /* Appends it as the text of an element, or the value of an attribute, in HTML or XML. */
 void render_markup(GString *page, const char *text);
 
+typedef enum {
+    MEDIUM_TERMINAL,
+    MEDIUM_PAGE,
+    MEDIUM_DRAWN_PAGE,
+} Medium;
+
 /* NULL for the verdict, which needs none. */
 const char *topic_title(Topic topic);
 /* Borrowed pointers, without headings and empty tables. */
-GPtrArray *topic_blocks(const View *view, Topic topic);
+GPtrArray *topic_blocks(const View *view, Topic topic, Medium medium);
+
+/* It is a drawing that a table repeats, or explains one, so a format that draws nothing leaves it out. */
+static inline bool block_is_only_drawn(const Block *block)
+{
+    return block->drawing_only || block->nodes || (block->chart && block->chart->small);
+}
 
 static inline guint table_rows(const Block *table)
 {
@@ -29,12 +41,6 @@ static inline const Cell *table_at(const Block *table, guint row, guint column)
 {
     return &g_array_index(table->cells, Cell, row * table->columns->len + column);
 }
-
-typedef enum {
-    MEDIUM_TERMINAL,
-    MEDIUM_PAGE,
-    MEDIUM_DRAWN_PAGE,
-} Medium;
 
 /* The numbers (guint) of the columns that have something to show there. */
 GArray *table_shown_columns(const Block *table, Medium medium);

@@ -101,12 +101,14 @@ static Tone tone_of(const StepGroup *group)
     return group->states[STATE_RAN] > 0 ? TONE_NONE : TONE_MUTED;
 }
 
-/* An origin reads STEP.OUTPUT or STEP[AXES].OUTPUT. */
+/* An origin reads STEP.OUTPUT or STEP[AXES].OUTPUT, and a step's name may hold dots. */
 static bool takes_from(const StepGroup *group, const char *name)
 {
-    json_each (origin, json_get(group->first, "from"))
-        if (g_str_has_prefix(origin->valuestring, name) && strspn(origin->valuestring + strlen(name), "[.") > 0)
+    json_each (origin, json_get(group->first, "from")) {
+        const char *rest = g_str_has_prefix(origin->valuestring, name) ? origin->valuestring + strlen(name) : "";
+        if (*rest == '[' || (*rest == '.' && is_identifier(rest + 1)))
             return true;
+    }
     return false;
 }
 

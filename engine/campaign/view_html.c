@@ -187,7 +187,7 @@ static void add_contents(GString *page, const View *view)
 {
     g_string_append(page, "<nav>");
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        g_autoptr(GPtrArray) blocks = topic_blocks(view, topic);
+        g_autoptr(GPtrArray) blocks = topic_blocks(view, topic, MEDIUM_DRAWN_PAGE);
         if (topic_title(topic) && blocks->len > 0)
             g_string_append_printf(page, "<a href=\"#part%d\">%s</a>", topic, topic_title(topic));
     }
@@ -208,7 +208,7 @@ char *view_as_html(const View *view)
     add_contents(page, view);
     g_string_append(page, "</header>\n");
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        g_autoptr(GPtrArray) blocks = topic_blocks(view, topic);
+        g_autoptr(GPtrArray) blocks = topic_blocks(view, topic, MEDIUM_DRAWN_PAGE);
         if (blocks->len > 0)
             add_topic(page, blocks, topic);
     }

@@ -132,19 +132,6 @@ static bool add_block(GString *page, const Block *block, size_t limit)
     return true;
 }
 
-/* What explains a drawing, or is only drawn, stays out. */
-static GPtrArray *written_blocks(const View *view, Topic topic)
-{
-    g_autoptr(GPtrArray) all = topic_blocks(view, topic);
-    GPtrArray *blocks = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++) {
-        Block *block = all->pdata[i];
-        if (!block->drawing_only && !block->nodes && !(block->chart && block->chart->small))
-            g_ptr_array_add(blocks, block);
-    }
-    return blocks;
-}
-
 static bool add_blocks(GString *page, const GPtrArray *blocks, size_t limit)
 {
     const Block *before = NULL;
@@ -170,7 +157,7 @@ static bool add_blocks(GString *page, const GPtrArray *blocks, size_t limit)
 
 static GString *write_topic(const View *view, Topic topic, size_t limit, bool folded)
 {
-    g_autoptr(GPtrArray) blocks = written_blocks(view, topic);
+    g_autoptr(GPtrArray) blocks = topic_blocks(view, topic, MEDIUM_PAGE);
     GString *part = g_string_new(NULL);
     if (blocks->len == 0)
         return part;

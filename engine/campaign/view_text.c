@@ -122,7 +122,7 @@ char *view_as_text(const View *view)
     const Block *before = NULL;
     for (guint i = 0; i < view->blocks->len; i++) {
         const Block *block = view->blocks->pdata[i];
-        if (block->drawing_only || block->nodes || (block->chart && block->chart->small))
+        if (block_is_only_drawn(block))
             continue;
         bool follows_heading = before && (before->type == BLOCK_HEADING || before->type == BLOCK_BANNER);
         if (before && !follows_heading && (block->type != BLOCK_ITEM || before->cells || before->chart))

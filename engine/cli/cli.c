@@ -77,7 +77,8 @@ static bool fail_option(const Cli *cli, const GError *cause, const GArray *optio
     if (near)
         return fail_usage(error, "unknown option '%s'; did you mean '%s'?", name, near);
     return fail_usage(error, "unknown option '%s'; see `engine %s --help`%s", name, cli->verb->name,
-                      g_str_has_prefix(cli->verb->usage, "-- ") ? ", and put -- before a command that has options" : "");
+                      g_str_has_prefix(cli->verb->usage, "-- ") ? ", and put -- before a command that has options"
+                                                                : "");
 }
 
 bool cli_parse(Cli *cli, const GOptionEntry *options, int least, int most, GError **error)

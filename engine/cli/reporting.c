@@ -21,7 +21,7 @@ void reporting_clear(Reporting *reporting)
 static bool choose_format(Reporting *reporting, const Cli *cli, const char *name, const GPtrArray *names,
                           GError **error)
 {
-    guint found = cli->json ? FORMAT_JSON : FORMAT_TEXT;
+    guint found = FORMAT_TEXT;
     if (name && !g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, &found)) {
         g_autofree char *list = names_join(names, ", ");
         return fail_usage(error, "--format: unknown format '%s'; expected one of %s", name, list);
@@ -39,8 +39,8 @@ bool reporting_parse(Reporting *reporting, Cli *cli, const GOptionEntry *more, F
     g_autofree char *name = NULL;
     g_auto(GStrv) trust = NULL;
     GOptionEntry options[MAX_OPTIONS] = {
-        { "format", 0, 0, G_OPTION_ARG_FILENAME, &name, "By default text", choices },
-        { "trust", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &trust, "Trust this signer besides the runner", "KEY.pub" },
+        { "format", 0, 0, G_OPTION_ARG_FILENAME, &name, "How to print it (text)", choices },
+        { "trust", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &trust, "Trust this signer besides your own key", "KEY.pub" },
     };
     for (size_t used = 2; more && more->long_name; used++) {
         g_assert(used + 1 < MAX_OPTIONS);

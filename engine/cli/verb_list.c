@@ -5,26 +5,25 @@
 #include "engine/manifest/manifest.h"
 #include "engine/manifest/yaml_file.h"
 
+static void add_described(Json *rows, const char *name, const char *description)
+{
+    Json *row = json_add_object(rows, NULL);
+    json_add_text(row, "name", name);
+    json_add_text(row, "description", description);
+}
+
 static void list_kinds(const Registry *registry, Json *rows)
 {
     g_autoptr(GPtrArray) kinds = registry_kinds(registry);
-    for (guint i = 0; i < kinds->len; i++) {
-        const Kind *kind = kinds->pdata[i];
-        Json *row = json_add_object(rows, NULL);
-        json_add_text(row, "name", kind_label(kind).text);
-        json_add_text(row, "description", kind->help);
-    }
+    for (guint i = 0; i < kinds->len; i++)
+        add_described(rows, kind_label(kinds->pdata[i]).text, ((const Kind *)kinds->pdata[i])->help);
 }
 
 static void list_commands(const Registry *registry, Json *rows)
 {
     g_autoptr(GPtrArray) verbs = cli_verbs(registry);
-    for (guint i = 0; i < verbs->len; i++) {
-        const Verb *verb = verbs->pdata[i];
-        Json *row = json_add_object(rows, NULL);
-        json_add_text(row, "name", verb->name);
-        json_add_text(row, "description", verb->help);
-    }
+    for (guint i = 0; i < verbs->len; i++)
+        add_described(rows, ((const Verb *)verbs->pdata[i])->name, ((const Verb *)verbs->pdata[i])->help);
 }
 
 static bool list_shipped(const char *shelf, Json *rows, GError **error)
@@ -36,9 +35,8 @@ static bool list_shipped(const char *shelf, Json *rows, GError **error)
         const Node *root = path ? yaml_file_read(pool, path, path, error) : NULL;
         if (!root)
             return false;
-        Json *row = json_add_object(rows, NULL);
-        json_add_format(row, "name", "%s%s", *shelf ? "" : "builtin:", (const char *)names->pdata[i]);
-        json_add_text(row, "description", node_get(root, "description") ? node_get(root, "description")->text : NULL);
+        g_autofree char *name = g_strconcat(*shelf ? "" : "builtin:", names->pdata[i], NULL);
+        add_described(rows, name, node_text(root, "description"));
     }
     return true;
 }
@@ -63,45 +61,40 @@ static void list_campaigns(const char *results, Json *rows)
     }
 }
 
-static void add_group(const GPtrArray *members, const char *name, const char *file, Json *rows)
+static void add_group(const GPtrArray *members, const Node *key, Json *rows)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < members->len; i++)
         g_ptr_array_add(names, (void *)((const Node *)members->pdata[i])->text);
     g_autofree char *joined = names_join(names, ", ");
     Json *row = json_add_object(rows, NULL);
-    json_add_text(row, "name", name);
-    json_add_format(row, "include", "builtin:%s", file);
+    json_add_text(row, "name", key->text);
+    json_add_text(row, "include", key->where.origin->name);
     json_add_format(row, "description", "A group: %s.", joined);
     Json *list = json_add_array(json_add_object(row, "group"), "members");
     for (guint i = 0; i < names->len; i++)
         json_add_text(list, NULL, names->pdata[i]);
 }
 
-static bool list_groups(const Manifest *manifest, const char *section_name, Json *rows, GError **error)
+static void list_groups(const Manifest *manifest, const char *section_name, Json *rows)
 {
-    g_autoptr(GPtrArray) files = shipped_names("catalog");
-    for (guint i = 0; i < files->len; i++) {
-        g_autofree char *path = shipped_path("catalog", files->pdata[i], error);
-        const Node *root = path ? yaml_file_read(manifest->pool, path, path, error) : NULL;
-        if (!root)
-            return false;
-        const Node *section = node_get(root, section_name);
-        for (guint j = 0; section && j < node_length(section); j++) {
-            const char *name = node_key(section, j)->text;
-            const GPtrArray *members = catalog_find_group(manifest->catalog, section_name, name);
+    for (guint i = 0; i < manifest->catalog_files->len; i++) {
+        const Node *section = node_get(manifest->catalog_files->pdata[i], section_name);
+        for (guint j = 0; j < node_length(section); j++) {
+            const GPtrArray *members = catalog_find_group(manifest->catalog, section_name, node_key(section, j)->text);
             if (members)
-                add_group(members, name, files->pdata[i], rows);
+                add_group(members, node_key(section, j), rows);
         }
     }
-    return true;
 }
 
 static bool list_entries(const Registry *registry, const char *section_name, Json *rows, GError **error)
 {
     g_autoptr(Manifest) manifest = manifest_of_shipped_catalogs(registry, error);
-    g_autoptr(GPtrArray) entries = manifest ? catalog_entries(manifest->catalog, NULL) : NULL;
-    for (guint i = 0; entries && i < entries->len; i++) {
+    if (!manifest)
+        return false;
+    g_autoptr(GPtrArray) entries = catalog_entries(manifest->catalog, NULL);
+    for (guint i = 0; i < entries->len; i++) {
         const CatalogEntry *entry = entries->pdata[i];
         if (!text_is(entry->section->name, section_name))
             continue;
@@ -110,14 +103,14 @@ static bool list_entries(const Registry *registry, const char *section_name, Jso
         Json *fields = bind_catalog_entry(&binder, entry, error);
         if (!fields)
             return false;
-        const Node *description = node_get(entry->body, "description");
         Json *row = json_add_object(rows, NULL);
         json_add_text(row, "name", entry->key->text);
         json_add_text(row, "include", entry->key->where.origin->name);
-        json_add_text(row, "description", description ? description->text : NULL);
+        json_add_text(row, "description", node_text(entry->body, "description"));
         json_add(row, "fields", fields);
     }
-    return manifest && list_groups(manifest, section_name, rows, error);
+    list_groups(manifest, section_name, rows);
+    return true;
 }
 
 static GPtrArray *all_listings(const Registry *registry)

@@ -269,7 +269,7 @@ static bool read_own_fields(const Loader *loader, const Node *root, GError **err
     manifest->root = root;
     manifest->project = root->where.origin->folder;
     manifest->name = node_get(root, "name")->text;
-    manifest->description = node_get(root, "description") ? node_get(root, "description")->text : NULL;
+    manifest->description = node_text(root, "description");
     manifest->steps = node_get(root, "steps");
     if (manifest->steps->type != NODE_MAP || node_length(manifest->steps) == 0)
         return fail_expected(error, manifest->steps, "steps", "a map with at least one named step");

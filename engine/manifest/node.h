@@ -54,8 +54,14 @@ void node_add(Node *parent, const Node *key, const Node *value);
 /* Every scalar of `value` is a text, or {blank: true, text}. */
 const Node *node_of_json(NodePool *pool, Where where, const Json *value, bool literal);
 
-/* Both take NULL and nodes of any type. */
+/* These three take NULL and nodes of any type. */
 const Node *node_get(const Node *map, const char *key);
+
+static inline const char *node_text(const Node *map, const char *key)
+{
+    const Node *member = node_get(map, key);
+    return member ? member->text : NULL;
+}
 
 static inline guint node_length(const Node *node)
 {

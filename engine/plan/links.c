@@ -32,21 +32,6 @@ bool links_add_sources(Plan *plan, Task *task, const Node *sources, GError **err
     return true;
 }
 
-static bool find_output(const Task *producer, const Reference *reference, const Output **out_output, GError **error)
-{
-    int index = task_find_output(producer, reference->output);
-    if (index >= 0) {
-        *out_output = task_output(producer, (guint)index);
-        return true;
-    }
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (guint i = 0; i < producer->recipe->outputs->len; i++)
-        g_ptr_array_add(known, (void *)task_output(producer, i)->name);
-    g_autofree char *suggestion = names_suggest(known, reference->output);
-    return fail_at(error, &reference->node->where, "step '%s' has no output '%s'%s", reference->step->name->text,
-                   reference->output, suggestion);
-}
-
 static bool link_input(Plan *plan, Task *task, Scope *scope, const Node *key, const Node *value, bool gathers,
                        GError **error)
 {
@@ -60,8 +45,9 @@ static bool link_input(Plan *plan, Task *task, Scope *scope, const Node *key, co
         return fail_at(error, &value->where, "an axis can give an input a path, but not the output of a step");
 
     const Task *producer = gathers ? reference.step->tasks->pdata[0] : matrix_match(reference.step, task);
-    const Output *output = NULL;
-    if (!find_output(producer, &reference, &output, error))
+    const Output *output =
+        recipe_need_output(producer->recipe, reference.step, reference.output, &reference.node->where, error);
+    if (!output)
         return false;
     Link link = gathers ? (Link){ key->text, .gathered = reference.step, .output = output->name }
                         : (Link){ key->text, output->file, .task = producer, .output = output->name };

@@ -30,4 +30,7 @@ void matrix_fill_values(const Task *task, Node *values);
 bool links_make(Plan *plan, Task *task, Scope *scope, GError **error);
 bool links_add_sources(Plan *plan, Task *task, const Node *sources, GError **error);
 Recipe *recipe_new(const Plan *plan, const Task *task, Scope *scope, GError **error);
+/* The output of that name, or an error at `where`. */
+Output *recipe_need_output(const Recipe *recipe, const PlanStep *step, const char *name, const Where *where,
+                           GError **error);
 void recipe_free(void *data);

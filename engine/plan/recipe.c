@@ -29,6 +29,20 @@ static Output *find_output(const Recipe *recipe, const char *name)
     return NULL;
 }
 
+Output *recipe_need_output(const Recipe *recipe, const PlanStep *step, const char *name, const Where *where,
+                           GError **error)
+{
+    Output *output = find_output(recipe, name);
+    if (output)
+        return output;
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (guint i = 0; i < recipe->outputs->len; i++)
+        g_ptr_array_add(known, (void *)g_array_index(recipe->outputs, Output, i).name);
+    g_autofree char *suggestion = names_suggest(known, name);
+    fail_at(error, where, "step '%s' has no output '%s'%s", step->name->text, name, suggestion);
+    return NULL;
+}
+
 static bool is_taken(const Recipe *recipe, const Scope *scope, const char *name)
 {
     return node_get(scope->axes, name) || node_get(scope->inputs, name) || find_output(recipe, name);
@@ -70,16 +84,13 @@ static bool read_outputs(Recipe *recipe, const PlanStep *step, Scope *scope, GEr
     return true;
 }
 
-static bool read_published(Recipe *recipe, const Json *common, const Node *body, GError **error)
+static bool read_published(Recipe *recipe, const Json *common, const PlanStep *step, GError **error)
 {
     json_each (name, json_get(common, "publish")) {
-        Output *output = find_output(recipe, name->valuestring);
-        if (!output) {
-            g_autoptr(GPtrArray) known = g_ptr_array_new();
-            for (guint i = 0; i < recipe->outputs->len; i++)
-                g_ptr_array_add(known, (void *)g_array_index(recipe->outputs, Output, i).name);
-            return fail_unknown(error, &node_get(body, "publish")->where, "output", name->valuestring, known);
-        }
+        const Where *where = &node_get(step->body, "publish")->where;
+        Output *output = recipe_need_output(recipe, step, name->valuestring, where, error);
+        if (!output)
+            return false;
         output->published = true;
     }
     return true;
@@ -108,9 +119,7 @@ static bool add_var(Recipe *recipe, const char *name, const Node *value, const N
         g_ptr_array_add(parts, (void *)node_value(value, i)->text);
     if (value->type == NODE_MAP || g_ptr_array_find(parts, NULL, NULL))
         return fail_at(error, &command->where,
-                       "a command can read a var that holds text or a list of texts, but "
-                       "'%s' holds more",
-                       name);
+                       "a command can read a var that holds text or a list of texts, but '%s' holds more", name);
     g_autofree char *joined = names_join(parts, " ");
     json_add_text(recipe->vars, name, value->text ? value->text : joined);
     return true;
@@ -143,11 +152,12 @@ static void add_programs(Recipe *recipe, GPtrArray *programs, bool required)
     g_ptr_array_set_size(programs, 0);
 }
 
-static bool read_common_fields(Recipe *recipe, const Node *body, bool own, Binder *binder, GError **error)
+static bool read_common_fields(Recipe *recipe, const PlanStep *step, bool own, Binder *binder, GError **error)
 {
+    const Node *body = step->body;
     g_autoptr(Json) common = bind_members(binder, common_step_fields, body, error);
     if (!common || !read_env(recipe, common, body, &binder->scope, error) ||
-        (own && !read_published(recipe, common, body, error)))
+        (own && !read_published(recipe, common, step, error)))
         return false;
     add_programs(recipe, binder->programs, true);
     if (json_has(common, "tools"))
@@ -163,7 +173,7 @@ static bool read_common_fields(Recipe *recipe, const Node *body, bool own, Binde
 
 static bool read_fields(Recipe *recipe, const PlanStep *step, bool own, Binder *binder, GError **error)
 {
-    if (!read_common_fields(recipe, step->body, own, binder, error))
+    if (!read_common_fields(recipe, step, own, binder, error))
         return false;
     Json *fields = bind_members(binder, step->kind->fields, step->body, error);
     *(own ? &recipe->fields : &recipe->rehearsed_fields) = fields;

@@ -168,3 +168,15 @@ def test_an_edited_record_and_an_unknown_format_are_refused(project: Project) ->
     assert "text, md, html, json, csv, junit" in project.engine("report", "m", "--format", "pdf", code=2).stderr
     record.write_text(record.read_text().replace('"failed"', '"ok"', 1))
     assert "changed since it was signed" in project.engine("report", "m", "--format", "html", code=1).stderr
+
+
+def test_the_graph_has_no_edge_from_a_step_whose_name_only_starts_alike(project: Project) -> None:
+    project.manifest("""
+        steps:
+          a: {stage: generate, run: 'true'}
+          a.b: {stage: generate, run: touch $out, outputs: [out]}
+          c: {stage: generate, inputs: {x: a.b.out}, run: 'true'}
+    """)
+    project.run()
+    page = project.engine("report", "m", "--format=html").stdout
+    assert page.split('<path d="')[1].split('"')[0].count("M") == 1

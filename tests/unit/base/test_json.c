@@ -91,9 +91,12 @@ static void the_canonical_text_is_fixed(void **state)
 static void doubtful_text_is_refused_with_its_place(void **state)
 {
     static const char *const cases[][2] = {
-        { "", "1:1: not valid" },           { "{}\n x", "2:2: more text" },
-        { "[\"\xff\"]", "1:3: not UTF-8" }, { "\"a\\u0000\"", "1:3: text may not" },
-        { "[{\"a\":1,\"a\":2}]", "twice" }, { "\"C:\\users\"", "1:4: not valid JSON: \\u needs" },
+        { "", "1:1: not valid" },
+        { "{}\n x", "2:2: more text" },
+        { "[\"\xff\"]", "1:3: not UTF-8" },
+        { "\"a\\u0000\"", "1:3: text may not" },
+        { "[{\"a\":1,\"a\":2}]", "twice" },
+        { "\"C:\\users\"", "1:4: not valid JSON: \\u needs" },
         { "\"\\u12", "1:2: not valid JSON: \\u needs" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
