@@ -1,4 +1,5 @@
 /* Opening and closing an arm of time/command; see command_bench.h. */
+#include "engine/plan/words.h"
 #include "stages/measure/arm_folder.h"
 #include "stages/measure/command_bench.h"
 #include "stages/measure/page_cache.h"
@@ -44,10 +45,17 @@ static char *clean_up(CommandBench *bench, CommandArm *arm)
     return command_arm_hook(bench, arm, "cleanup", NULL);
 }
 
+static bool same_hook(const CommandSubject *a, const CommandSubject *b, const char *hook)
+{
+    const char *command = json_text(a->fields, hook);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    words_find_names(command ? command : "", names);
+    return text_is(command, json_text(b->fields, hook)) && (a == b || !g_hash_table_contains(names, "subject"));
+}
+
 static bool same_hooks(const CommandSubject *a, const CommandSubject *b)
 {
-    return text_is(json_text(a->fields, "setup"), json_text(b->fields, "setup")) &&
-           text_is(json_text(a->fields, "cleanup"), json_text(b->fields, "cleanup"));
+    return same_hook(a, b, "setup") && same_hook(a, b, "cleanup");
 }
 
 /* In one shared folder a subject's setup may undo another's, as `make CC=gcc` and `make CC=clang` do. So there only
@@ -122,13 +130,15 @@ bool command_arm_open(void *data, Arm *arm, GError **error)
     };
     if (!make_places(bench, arm, state, error))
         return false;
-    state->failure = command_arm_set_up(bench, state);
-    state->invocation = invocation_of(json_text(state->subject->fields, "run"), &state->place, !bench->in_shell);
+    CommandSubject *subject = state->subject;
+    if (!subject->failure)
+        subject->failure = command_arm_set_up(bench, state);
+    state->invocation = invocation_of(json_text(subject->fields, "run"), &state->place, !bench->in_shell);
     reload_programs(state);
-    const Json *service = json_get(state->subject->fields, "service");
+    const Json *service = json_get(subject->fields, "service");
     g_autofree char *log_path = g_build_filename(arm->folder, "service", NULL);
-    if (service && !state->failure)
-        state->failure = service_start(&state->service, service, &state->hook_place, bench->hook_launcher, log_path);
+    if (service && !subject->failure)
+        subject->failure = service_start(&state->service, service, &state->hook_place, bench->hook_launcher, log_path);
     return true;
 }
 
@@ -148,6 +158,5 @@ void command_arm_close(void *data, Arm *arm)
     g_free(state->output_path);
     g_free(state->error_path);
     g_free(state->hook_log);
-    g_free(state->failure);
     g_free(state);
 }

@@ -16,8 +16,10 @@ typedef struct {
 static void setting_clear(Setting *setting)
 {
     CommandBench *bench = &setting->bench;
-    for (guint i = 0; i < setting->subjects->len; i++)
+    for (guint i = 0; i < setting->subjects->len; i++) {
         g_ptr_array_unref(bench->subjects[i].program_inputs);
+        g_free(bench->subjects[i].failure);
+    }
     g_free(bench->subjects);
     place_clear(&bench->place);
     g_clear_pointer(&bench->timed_launcher, launcher_free);

@@ -12,6 +12,7 @@ typedef struct {
     const Json *fields;        /* an item of time_command_subjects */
     GPtrArray *program_inputs; /* names */
     bool was_set_up;
+    char *failure; /* why one of its arms cannot run, and so neither does */
 } CommandSubject;
 
 typedef struct {
@@ -27,7 +28,6 @@ typedef struct {
     GPtrArray *programs; /* the files that it executes, as far as they are known */
     bool reloaded;       /* each was seen to leave the page cache before it was read again */
     bool needs_cleanup;
-    char *failure; /* why it cannot run */
 } CommandArm;
 
 typedef struct {

@@ -22,7 +22,7 @@ static bool list_cached_files(const CommandBench *bench, const CommandArm *arm, 
 
 static char *prepare(CommandBench *bench, CommandArm *arm, Sample *sample)
 {
-    char *failure = g_strdup(arm->failure);
+    char *failure = g_strdup(arm->subject->failure);
     if (failure || (failure = command_arm_set_up(bench, arm)) || (failure = service_check(&arm->service)) ||
         (failure = command_arm_hook(bench, arm, "prepare", NULL)))
         return failure;
@@ -99,8 +99,7 @@ static void note_oddities(const CommandBench *bench, const CommandArm *arm, Samp
     sample_stamp(sample, "program_reloaded", arm->reloaded ? "yes" : "no");
     if (sample->usage.max_rss_bytes <= launcher_memory_floor(bench->timed_launcher))
         sample_stamp(sample, "max_rss", "at most");
-    if (sample->usage.left_processes)
-        sample_note(sample, "Runs left processes behind, whose time is not counted; those got a second to end.");
+    sample_note_leftovers(sample);
     g_autofree char *exit_note =
         g_strdup_printf("Runs ended with %s, which was accepted.", usage_describe_end(&sample->usage).text);
     if (sample->usage.status != 0)

@@ -1,5 +1,7 @@
 #include "stages/measure/function_sample.h"
 
+#include "stages/measure/page_cache.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -62,14 +64,11 @@ static void take_window(const Json *report, Sample *sample)
     sample->usage.system_ns = json_int(sample->values, "system");
     stamp_count(sample, "reps", json_int(report, "iterations"));
     const Json *cache = json_get(report, "cache");
-    if (!json_text(cache, "requested") || !json_text(cache, "effective"))
-        return;
-    sample_stamp(sample, "cache_requested", json_text(cache, "requested"));
-    sample_stamp(sample, "cache_effective", json_text(cache, "effective"));
-    sample_stamp_share(sample, "cache_resident_before", json_number(cache, "resident_before"));
-    sample_stamp_share(sample, "cache_resident_after", json_number(cache, "resident_after"));
-    if (json_text(cache, "warning"))
-        sample_note(sample, json_text(cache, "warning"));
+    Regime found = { json_text(cache, "requested"), json_text(cache, "effective"),
+                     json_number(cache, "resident_before"), json_number(cache, "resident_after"),
+                     json_text(cache, "warning") };
+    if (found.requested && found.effective)
+        page_cache_stamp(found, sample);
 }
 
 static void take_loop(const FunctionCase *subject, const Json *report, Sample *sample)

@@ -1,7 +1,8 @@
 #include "stages/measure/page_cache.h"
 
 #include "engine/store/tree.h"
-#include "stages/measure/counters/regime.h"
+
+#include <math.h>
 
 const char *const page_cache_regimes[] = { "steady", "warm", "cold", NULL };
 
@@ -14,17 +15,25 @@ bool page_cache_list_files(const char *path, GPtrArray *files, GError **error)
     return tree != NULL;
 }
 
-void page_cache_apply(const char *regime, const GPtrArray *files, Sample *sample)
+static ShortText describe_share(double share)
 {
-    if (text_is(regime, "steady"))
-        return;
-    Regime found = engine_apply_regime(text_is(regime, "cold"), (char *const *)files->pdata, files->len);
+    return isnan(share) ? format_short("unverified") : format_short("%.0f%%", share * 100);
+}
+
+void page_cache_stamp(Regime found, Sample *sample)
+{
     sample_stamp(sample, "cache_requested", found.requested);
     sample_stamp(sample, "cache_effective", found.effective);
-    sample_stamp_share(sample, "cache_resident_before", found.resident_before);
-    sample_stamp_share(sample, "cache_resident_after", found.resident_after);
+    sample_stamp(sample, "cache_resident_before", describe_share(found.resident_before).text);
+    sample_stamp(sample, "cache_resident_after", describe_share(found.resident_after).text);
     if (found.warning)
         sample_note(sample, found.warning);
+}
+
+void page_cache_apply(const char *regime, const GPtrArray *files, Sample *sample)
+{
+    if (!text_is(regime, "steady"))
+        page_cache_stamp(engine_apply_regime(text_is(regime, "cold"), (char *const *)files->pdata, files->len), sample);
 }
 
 bool page_cache_reload(const char *path)

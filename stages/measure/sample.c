@@ -53,11 +53,6 @@ void sample_stamp(Sample *sample, const char *key, const char *value)
     put(&sample->stamps, key, cJSON_CreateString(value));
 }
 
-void sample_stamp_share(Sample *sample, const char *key, double share)
-{
-    sample_stamp(sample, key, isnan(share) ? "unverified" : format_short("%.0f%%", share * 100).text);
-}
-
 void sample_set_not_comparable(Sample *sample, const char *reason)
 {
     g_autofree char *value = g_strconcat("not_comparable:", reason, NULL);
@@ -67,6 +62,12 @@ void sample_set_not_comparable(Sample *sample, const char *reason)
 void sample_note(Sample *sample, const char *note)
 {
     put(&sample->notes, note, cJSON_CreateTrue());
+}
+
+void sample_note_leftovers(Sample *sample)
+{
+    if (sample->usage.left_processes)
+        sample_note(sample, "Runs left processes behind, whose time is not counted; those got a second to end.");
 }
 
 static void add_keys(Json *row, const char *key, const Json *set)

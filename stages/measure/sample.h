@@ -40,12 +40,12 @@ void sample_set_estimate(Sample *sample, const char *metric, double value);
 void sample_set_absent(Sample *sample, const char *metric, const char *reason);
 /* How it was measured, such as "coverage": "partial". The summary lists each key's different values. */
 void sample_stamp(Sample *sample, const char *key, const char *value);
-/* A share from 0 to 1, as a percentage; NAN is "unverified". */
-void sample_stamp_share(Sample *sample, const char *key, double share);
 /* The run did other work than other subjects', so it gets no ratio to any that lacks the same mark. */
 void sample_set_not_comparable(Sample *sample, const char *reason);
 /* A warning for the reader. The summary lists each different one once, so keep changing figures out of it. */
 void sample_note(Sample *sample, const char *note);
+/* Warns if its `usage` says that processes outlived the run. */
+void sample_note_leftovers(Sample *sample);
 
 /* Adds all of it to a run row. */
 void sample_fill_row(const Sample *sample, Json *row);

@@ -75,7 +75,7 @@ static void append_csv_text(GString *line, const char *text)
 {
     double number;
     g_autoptr(GString) cell = g_string_new(text);
-    if (*cell->str && strchr("=+-@\t\r", *cell->str) && !parse_number(cell->str, &number))
+    if (strspn(cell->str + strspn(cell->str, " "), "=+-@\t\r") > 0 && !parse_number(cell->str, &number))
         g_string_prepend_c(cell, '\'');
     if (strpbrk(cell->str, ",;\"\r\n")) {
         g_string_replace(cell, "\"", "\"\"", 0);

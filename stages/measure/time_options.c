@@ -15,7 +15,7 @@ static const struct {
     { "budget", 0, "budget", "TIME", "Without --runs: stop at a verdict or after this long (10s)" },
     { "timeout", 0, "run_timeout", "TIME", "A run that takes longer fails (1h)" },
     { "seed", 0, "seed", "N", "Decides the order within each round" },
-    { "shell", 'S', "shell", "WHEN", "auto, always or never" },
+    { "shell", 'S', "shell", "WHEN", "auto, always or never; it is always bash" },
     { "input", 0, "stdin", "FILE", "What each run reads" },
     { "output", 0, "stdout", "WHERE", "null, pipe, inherit or a file" },
     { "cpus", 0, "cpus", "LIST", "Pin the runs to these processors" },
@@ -36,6 +36,10 @@ static const struct {
     { "time-unit", 'u', "figures get the unit that fits them, and --export-json and --export-csv give seconds" },
     { "export-asciidoc", 0, "use --export-markdown or --export-csv" },
     { "export-orgmode", 0, "use --export-markdown or --export-csv" },
+    { "conclude", 'C', "use --check, which also runs after every run" },
+    { "reference", 0, "give that command first, which makes it the baseline" },
+    { "reference-name", 0, "the first --command-name names the baseline" },
+    { "sort", 0, "commands keep the order in which they are given" },
 };
 
 typedef struct {
@@ -103,11 +107,13 @@ static bool take_parameters(Options *options, Cli *cli, GError **error)
     return true;
 }
 
-static bool refuse_replaced(const Options *options, GError **error)
+static bool refuse_meaningless(const Options *options, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(replaced); i++)
         if (options->replaced[i])
             return fail_usage(error, "there is no --%s: %s", replaced[i].option, replaced[i].instead);
+    if (options->stride && options->scans->len == 0)
+        return fail_usage(error, "--parameter-step-size goes with --parameter-scan");
     /* Output never has colour, and is live only on a terminal. */
     bool is_plain = text_is(options->style, "basic") && !isatty(STDERR_FILENO);
     return !options->style || is_plain || text_is(options->style, "auto") || text_is(options->style, "nocolor") ||
@@ -157,7 +163,7 @@ static bool parse(Options *options, TimeRequest *request, Cli *cli, GError **err
         if (!g_utf8_validate(*argument, -1, NULL))
             return fail_usage(error, "'%s' is not UTF-8; in a command, write such bytes as $'\\xff'", *argument);
     if (!take_parameters(options, cli, error) ||
-        !cli_parse(cli, &g_array_index(all, GOptionEntry, 0), 1, INT_MAX, error) || !refuse_replaced(options, error))
+        !cli_parse(cli, &g_array_index(all, GOptionEntry, 0), 1, INT_MAX, error) || !refuse_meaningless(options, error))
         return false;
     if (options->unused)
         return fail_usage(error, "write --parameter-list VAR A,B and --parameter-scan VAR FIRST LAST with spaces");
@@ -328,6 +334,6 @@ bool time_request_read(TimeRequest *request, Cli *cli, GError **error)
     add_list(step, "judge", options.judged, ",");
     add_list(step, "page_cache_files", options.cached_files, NULL);
     json_add_text(step, "counter_estimates", options.estimates ? "true" : "false");
-    bool needs_files = json_has(step, "page_cache") && !text_is(json_text(step, "page_cache"), "steady");
+    bool needs_files = text_is(json_text(step, "page_cache"), "warm") || text_is(json_text(step, "page_cache"), "cold");
     return !needs_files || options.cached_files || add_named_files(step, error);
 }

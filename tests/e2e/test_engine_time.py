@@ -63,6 +63,17 @@ def test_hooks_run_as_often_as_hyperfines(project: Project) -> None:
     project.engine("time", "-r1", "-s", "mkdir made", "-c", "rmdir made", "ls made", "ls -a made")
 
 
+def test_a_setup_that_mentions_the_subject_is_that_subjects_own(project: Project) -> None:
+    summary = summary_of(project, "-r3", "-s", "echo $subject > built", "-n1", "-n2", "grep 1 built", "grep 2 built")
+    assert [cell["runs"] for cell in summary["cells"]] == [3, 3]
+
+
+@pytest.mark.parametrize("seed", ["3", "4"])  # either arm goes first
+def test_neither_arm_runs_after_a_failed_setup(project: Project, seed: str) -> None:
+    [cell] = summary_of(project, "--seed", seed, "-r1", "-s", "exit 5", "echo run >> log", code=1)["cells"]
+    assert "setup: exit status 5" in cell["error"] and not (project.folder / "log").exists()
+
+
 def test_a_subject_always_runs_under_its_own_setup(project: Project) -> None:
     arguments = ["-L", "build", "a,b,c", "--setup", "echo {build} > built", "--runs", "4", "grep -qx {build} built"]
     assert [cell["runs"] for cell in summary_of(project, *arguments)["cells"]] == [4, 4, 4]
@@ -180,7 +191,8 @@ def test_bounds_on_the_rounds(project: Project, bounds: str, runs: int) -> None:
 
 @pytest.mark.parametrize("options, words", [
     ("-m5 -M4", "more than"), ("-r5 -M9", "goes with neither"), ("-u second", "give seconds"),
-    ("--style=color", "no colour"), ("--export-orgmode=x", "--export-markdown")])
+    ("--style=color", "no colour"), ("--export-orgmode=x", "--export-markdown"), ("-C true", "use --check"),
+    ("--reference true", "first"), ("-D2", "goes with --parameter-scan"), ("--page-cache colt", "did you mean 'cold'")])
 def test_what_cannot_keep_its_meaning_is_explained(project: Project, options: str, words: str) -> None:
     assert words in project.engine("time", *options.split(), "true", code=2).stderr
 
