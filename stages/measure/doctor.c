@@ -106,11 +106,13 @@ static Json *examine(const Cli *cli, GError **error)
     json_add(report, "host", host_describe());
     Json *capabilities = json_add_array(report, "capabilities"), *absent = json_add_object(report, "absent");
     Json *noise = json_add_array(report, "noise");
-    doctor_check_load(policy, noise);
+    /* The other checks mostly wait, and are not others' load, so they fill its window. */
+    g_autoptr(LoadMeter) meter = load_meter_new();
     doctor_check_settings("", noise);
     if (!doctor_check_counters(capabilities, absent, error))
         return NULL;
     try_volume(folder, policy, capabilities, noise);
+    doctor_check_load(meter, policy, noise);
     return g_steal_pointer(&report);
 }
 

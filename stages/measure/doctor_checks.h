@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/json.h"
+#include "stages/measure/load.h"
 
 typedef enum {
     FINDING_FINE,
@@ -17,7 +18,7 @@ void finding_add(Json *findings, const char *name, FindingState state, const cha
 bool doctor_check_counters(Json *findings, Json *metrics, GError **error);
 /* From the files in /proc and /sys below `root`, which is "" but in tests. */
 void doctor_check_settings(const char *root, Json *findings);
-/* Watches the host for a moment. `policy` is bound. */
-void doctor_check_load(const Json *policy, Json *findings);
+/* Waits for the meter's window, and closes it. `policy` is bound. */
+void doctor_check_load(LoadMeter *meter, const Json *policy, Json *findings);
 /* Tries the volume under the current folder, which is empty and the caller's to remove. */
 void doctor_check_volume(const Json *policy, Json *capabilities, Json *noise);

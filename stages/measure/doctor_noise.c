@@ -2,7 +2,6 @@
 
 #include "engine/base/files.h"
 #include "stages/measure/host.h"
-#include "stages/measure/load.h"
 #include "stages/measure/page_cache.h"
 #include "stages/measure/volume.h"
 
@@ -14,7 +13,6 @@
 
 enum {
     MAX_SYSTEM_FILE_BYTES = 8 << 20,
-    STEAL_COLUMN = 8, /* of /proc/stat's first line; the last that is not part of another */
     KIB = 1024,
 };
 
@@ -150,22 +148,6 @@ void doctor_check_settings(const char *root, Json *findings)
     check_quota(root, findings);
 }
 
-typedef struct {
-    double all, stolen;
-} Ticks;
-
-static Ticks read_ticks(void)
-{
-    g_autofree char *text = read_setting("", "/proc/stat");
-    Ticks ticks = { 0 };
-    char *rest = text ? strchr(text, ' ') : NULL;
-    for (int column = 1; rest && column <= STEAL_COLUMN; column++) {
-        ticks.stolen = g_ascii_strtod(rest, &rest);
-        ticks.all += ticks.stolen;
-    }
-    return ticks;
-}
-
 static void check_figure(Json *findings, const char *name, double value, double limit, bool at_least,
                          ShortText (*format)(double value), const char *remedy)
 {
@@ -177,16 +159,12 @@ static void check_figure(Json *findings, const char *name, double value, double 
                     format(limit).text);
 }
 
-void doctor_check_load(const Json *policy, Json *findings)
+void doctor_check_load(LoadMeter *meter, const Json *policy, Json *findings)
 {
-    Ticks before = read_ticks();
-    g_autoptr(LoadMeter) meter = load_meter_new();
-    while (load_meter_window_ns(meter) < LOAD_LEAST_WINDOW_NS)
-        g_usleep(LOAD_LEAST_WINDOW_NS / 1000);
+    load_meter_await(meter);
     check_figure(findings, "others' load", load_meter_read(meter), json_number(policy, "max_load_per_core"), false,
                  format_percent, "Stop the programs that `top` shows, or wait for them.");
-    Ticks after = read_ticks();
-    double steal = (after.stolen - before.stolen) / (after.all - before.all);
+    double steal = load_meter_steal(meter);
     if (isfinite(steal))
         finding_add(findings, "steal", amiss_if(steal > MAX_STEAL), "Use a guest with dedicated processors.",
                     "a hypervisor held back %s of the processors' time", format_percent(steal).text);

@@ -11,19 +11,20 @@ enum {
     /* Positions in the first line of /proc/stat. */
     CPU_IDLE = 3,
     CPU_IOWAIT = 4,
-    CPU_NUMBERS = 5,
+    CPU_STEAL = 7, /* the last that is not part of another */
 };
 
 typedef struct {
     int64_t at_ns;
     int cpus; /* 0 if unknown */
-    int64_t idle_ticks;
+    int64_t idle_ticks, stolen_ticks, all_ticks;
     GArray *entries;
     GHashTable *processes; /* those, by id */
 } Reading;
 
 struct LoadMeter {
     Reading opened;
+    double steal;
 };
 
 static void reading_clear(Reading *reading)
@@ -39,11 +40,12 @@ static Reading take_reading(void)
     g_autofree char *text = file_read("/proc/stat", MAX_STAT_BYTES, NULL, NULL);
     if (!text || !g_str_has_prefix(text, "cpu "))
         return reading;
-    int64_t numbers[CPU_NUMBERS];
+    int64_t numbers[CPU_STEAL + 1];
     char *at = text + strlen("cpu ");
-    for (int i = 0; i < CPU_NUMBERS; i++)
-        numbers[i] = g_ascii_strtoll(at, &at, 10);
+    for (int i = 0; i <= CPU_STEAL; i++)
+        reading.all_ticks += numbers[i] = g_ascii_strtoll(at, &at, 10);
     reading.idle_ticks = numbers[CPU_IDLE] + numbers[CPU_IOWAIT];
+    reading.stolen_ticks = numbers[CPU_STEAL];
     for (const char *line = text; (line = strstr(line + 1, "\ncpu"));)
         reading.cpus++;
     reading.entries = process_list();
@@ -84,7 +86,7 @@ LoadMeter *load_meter_new(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     LoadMeter *meter = g_new(LoadMeter, 1);
-    meter->opened = take_reading();
+    *meter = (LoadMeter){ take_reading(), NAN };
     return meter;
 }
 
@@ -99,6 +101,17 @@ int64_t load_meter_window_ns(const LoadMeter *meter)
     return monotonic_ns() - meter->opened.at_ns;
 }
 
+void load_meter_await(const LoadMeter *meter)
+{
+    for (int64_t left_ns; (left_ns = LOAD_LEAST_WINDOW_NS - load_meter_window_ns(meter)) > 0;)
+        g_usleep((gulong)(left_ns / 1000 + 1));
+}
+
+double load_meter_steal(const LoadMeter *meter)
+{
+    return meter->steal;
+}
+
 double load_meter_read(LoadMeter *meter)
 {
     Reading before = meter->opened, now = take_reading();
@@ -106,7 +119,8 @@ double load_meter_read(LoadMeter *meter)
     int64_t accounted = now.idle_ticks - before.idle_ticks + own_ticks(&now, &before) - own_ticks(&before, &now);
     double all_ticks = (double)window_ns / NS_PER_SECOND * (double)sysconf(_SC_CLK_TCK) * now.cpus;
     reading_clear(&before);
-    meter->opened = now;
+    *meter = (LoadMeter){ now, (double)(now.stolen_ticks - before.stolen_ticks) /
+                                   (double)(now.all_ticks - before.all_ticks) };
     if (window_ns < LOAD_LEAST_WINDOW_NS || now.cpus == 0 || now.cpus != before.cpus)
         return NAN;
     return round(fmin(fmax(1 - (double)accounted / all_ticks, 0), 1) * 1000) / 1000;

@@ -17,5 +17,9 @@ void load_meter_free(LoadMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LoadMeter, load_meter_free)
 
 int64_t load_meter_window_ns(const LoadMeter *meter);
+/* Sleeps until the window is long enough. */
+void load_meter_await(const LoadMeter *meter);
 /* Closes the window and opens the next. From 0 to 1; NAN if the window was too short or /proc does not say. */
 double load_meter_read(LoadMeter *meter);
+/* The share of the window last closed that a hypervisor held back; not finite if /proc does not say. */
+double load_meter_steal(const LoadMeter *meter);

@@ -89,8 +89,7 @@ bool recorder_probe(Recorder *recorder, const char *when, GError **error)
     Json *probe = row_new("probe");
     json_add_text(probe, "when", when);
     host_probe_volume(probe);
-    for (int64_t left_ns; (left_ns = LOAD_LEAST_WINDOW_NS - load_meter_window_ns(recorder->meter)) > 0;)
-        g_usleep((gulong)(left_ns / 1000 + 1));
+    load_meter_await(recorder->meter);
     return take(recorder, probe, error) && close_window(recorder, error);
 }
 
