@@ -11,6 +11,7 @@
 #include "stages/stages.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
     ROUNDS_BEFORE_WARNINGS = 8,
@@ -117,8 +118,8 @@ static GPtrArray *options_for(const Session *session, const FunctionSlot *slot, 
 
 static bool may_warn(const Json *fields, int64_t round)
 {
-    int64_t runs = json_has(fields, "runs") ? json_int(fields, "runs") : INT_MAX;
-    return round + 1 >= MIN(ROUNDS_BEFORE_WARNINGS, json_int(fields, "warmup") + runs);
+    double most_runs = fmin(json_number(fields, "runs"), json_number(fields, "max_runs"));
+    return (double)round + 1 >= fmin(ROUNDS_BEFORE_WARNINGS, json_number(fields, "warmup") + most_runs);
 }
 
 static bool run_case(void *data, Arm *arm, size_t cell, int64_t round, Sample *sample, GError **error)
@@ -141,6 +142,7 @@ static bool run_case(void *data, Arm *arm, size_t cell, int64_t round, Sample *s
     function_sample_describe(&subject, sample);
     sample_stamp(sample, "program_reloaded", state->reloaded ? "yes" : "no");
     sample->usage = reply.usage;
+    sample_note_leftovers(sample);
     sample->error = g_steal_pointer(&reply.problem);
     if (reply.report)
         function_sample_take(&subject, reply.report, sample);
@@ -223,8 +225,9 @@ static bool run(Step *step, GError **error)
 static bool check(const Json *fields, const GPtrArray *switches, GError **error)
 {
     cpu_set_t cpus;
-    if (json_has(fields, "cpus") && !cpus_parse(json_text(fields, "cpus"), &cpus, error))
-        return fail_prefix(error, "cpus");
+    if (!bench_check(fields, error) ||
+        (json_has(fields, "cpus") && !cpus_parse(json_text(fields, "cpus"), &cpus, error)))
+        return false;
     json_each (subject, json_get(fields, "subjects"))
         if (!function_check_flags(json_get(subject, "value"), switches, error))
             return fail_prefix(error, "subject '%s'", json_text(subject, "name"));

@@ -110,10 +110,10 @@ bool function_ask(const FunctionHost *host, const char *path, const char *folder
     g_ptr_array_add(arguments, report_option);
     g_ptr_array_extend(arguments, (GPtrArray *)options, NULL, NULL);
     g_ptr_array_add(arguments, NULL);
-    Launch launch = {
-        path,   (char *const *)arguments->pdata, host->environment,
-        folder, .error_path = messages,          .timeout_ns = json_int(step_fields(host->step), "run_timeout")
-    };
+    Launch launch = { path, (char *const *)arguments->pdata, host->environment, folder };
+    launch.error_path = messages;
+    launch.ends_group = true;
+    launch.timeout_ns = json_int(step_fields(host->step), "run_timeout");
     if (!launcher_run(host->launcher, &launch, &reply->usage, error))
         return false;
     bool ended_well = reply->usage.status == 0 && !reply->usage.timed_out;

@@ -166,6 +166,39 @@ def test_a_vanished_body_and_a_rare_cost_are_flagged(project: Project, compiler:
     assert found["rehash"]["metrics"]["wall_mean"]["median"] > 1.5 * found["rehash"]["median_ns"]
 
 
+def test_a_hook_without_the_loop_is_timed_and_counted_for_what_it_does(project: Project) -> None:
+    source = """
+        static void once(BenchRun *run) { spin(run->argument); write(1, "", 1); }
+        static void repeats(BenchRun *run) { for (uint64_t i = 0; i < run->iterations; i++) once(run); }
+        static void gone(BenchRun *run) { BENCH_LOOP (run) { } }
+        BENCH_MAIN(suite)
+        {
+            ADD("once", .argument = 5000, .run = once);
+            ADD("once", .argument = 50000, .run = once);
+            ADD("pinned", .argument = 5000, .run = once, .iterations = 100);
+            ADD("repeats", .argument = 2000, .run = repeats);
+            ADD("gone", .run = gone);
+        }
+    """
+    found = cells(time_source(project, source, "max_runs: 5, counters: syscw"))
+    assert "optimised away" in " ".join(found.pop("gone")["notes"])  # also in so few rounds
+    for name, cell in found.items():
+        assert cell["median_ns"] >= int(name.split("/")[1])
+        assert cell["metrics"]["syscw"]["median"] == 1 or cell["metrics"]["syscw"]["reason"]
+    assert max(row["iterations"] for row in samples(project, "repeats/2000")) > 1
+
+
+def test_what_a_round_leaves_running_is_gone_before_the_next(project: Project) -> None:
+    source = """
+        #include <sys/file.h>
+        static void lock(BenchRun *run) { BENCH_CHECK(run, flock(open("../..", 0), LOCK_EX | LOCK_NB) == 0); }
+        static void leak(BenchRun *run) { lock(run); if (fork() == 0) pause(); abort(); }
+        BENCH_MAIN(suite) { ADD("leak", .run = leak); ADD("next", .setup = lock, .run = wait_for_argument); }
+    """
+    found = cells(time_source(project, source, "runs: 1", code=1))
+    assert "SIGABRT" in found["leak"]["error"] and found["next"]["runs"] == 1
+
+
 def test_cycles_are_those_of_a_known_chain(project: Project) -> None:
     source = """
         #define TEN(text) text text text text text text text text text text
@@ -473,7 +506,8 @@ def test_mistakes_are_explained(project: Project, source: str, fields: str, mess
     assert re.search(message, refusal(project, source, fields))
 
 
-@pytest.mark.parametrize("fields, message", [("cpus: x", "cpus"), ('cflags: "-D\'"', "cflags"), ("counters: x", "'x'")])
+@pytest.mark.parametrize("fields, message", [
+    ("cpus: x", "cpus"), ('cflags: "-D\'"', "cflags"), ("counters: x", "'x'"), ("runs: 2, min_runs: 3", "neither")])
 def test_bad_fields_are_refused_before_anything_runs(project: Project, fields: str, message: str) -> None:
     assert re.search(rf"m\.yaml:\d+:\d+: .*{message}", refusal(project, "", fields, code=2))
 

@@ -34,7 +34,7 @@ typedef struct {
 static inline void doubts_add(Doubts *doubts, double median_ns, double mean_ns, double empty_loop_ns)
 {
     doubts->rounds++;
-    doubts->empty += median_ns < 1.5 * empty_loop_ns;
+    doubts->empty += median_ns <= 1.5 * empty_loop_ns;
     doubts->uneven += mean_ns > 1.1 * median_ns || mean_ns < 0.9 * median_ns;
 }
 

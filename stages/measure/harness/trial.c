@@ -29,6 +29,7 @@ enum {
     STEADY_ITERATIONS = 1000,
     CALL_SAMPLES = 101,
     YARDSTICK_SAMPLES = 3,
+    HEEDING_SAMPLES = 3,
     EMPTY_ITERATIONS = 4096,
     CHAIN_ITERATIONS = 1024,
     CHAIN_LINKS = 32,
@@ -244,6 +245,21 @@ static uint64_t choose_iterations(Trial *trial)
     return iterations;
 }
 
+/* A hook without BENCH_LOOP may never look at its iterations. Unless these take over twice as long as one, it gets
+ * just one, which is true of it either way. */
+static uint64_t if_heeded(Trial *trial, uint64_t iterations)
+{
+    if (trial->loops || iterations == 1)
+        return iterations;
+    int64_t one_ns = INT64_MAX, all_ns = INT64_MAX;
+    for (int i = 0; i < HEEDING_SAMPLES && is_sound(trial); i++) {
+        int64_t first_ns = take_sample(trial, 1, false), second_ns = take_sample(trial, iterations, false);
+        one_ns = MIN(one_ns, first_ns);
+        all_ns = MIN(all_ns, second_ns);
+    }
+    return all_ns / 2 > one_ns ? iterations : 1;
+}
+
 /* Once the last few agree, more would say the same, unless there is a rare cost: hence the least number of iterations.
  */
 static bool is_steady(const double *samples_ns, const Outcome *outcome)
@@ -261,7 +277,7 @@ static void time_samples(Trial *trial)
     Outcome *outcome = trial->outcome;
     uint64_t pinned = trial->settings->samples, wanted = pinned ? pinned : trial->hooks->after ? CALL_SAMPLES : SAMPLES;
     double *samples_ns = bench_resize(NULL, wanted * sizeof *samples_ns), total_ns = 0;
-    outcome->iterations = choose_iterations(trial);
+    outcome->iterations = if_heeded(trial, choose_iterations(trial));
     /* Reading processor time is a system call, so it is done for each sample only if there is code to leave out. */
     bool cpu_by_sample = !trial->hooks->after && trial->surroundings_ns > SURROUNDINGS_NS;
     int64_t loops_cpu_ns = 0;
@@ -322,7 +338,7 @@ static void count_batches(Trial *trial, EngineCounters *counters)
 {
     Outcome *outcome = trial->outcome;
     uint64_t batches = trial->hooks->after ? outcome->samples : COUNTED_BATCHES;
-    outcome->batch = choose_batch(trial);
+    outcome->batch = if_heeded(trial, choose_batch(trial));
     outcome->counted_iterations = batches * outcome->batch;
     for (size_t pass = 0; pass < engine_counters_passes(counters); pass++) {
         engine_counters_open(counters, pass, trial->hooks->after ? ENGINE_COUNT_CALLS : ENGINE_COUNT_BATCHES);
