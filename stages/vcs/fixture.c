@@ -1,5 +1,7 @@
 #include "stages/vcs/fixture.h"
 
+#include "engine/base/text.h"
+
 const Field dirty_fields[] = {
     { "modified", FIELD_INT, "Tracked files that are edited.", .fallback = "10", .min = 1, .max = 5e6 },
     { "added", FIELD_INT, "New files.", .fallback = "3", .max = 5e6 },
@@ -58,3 +60,26 @@ const Document fixture_document = {
     .version = 1,
     .value = &(const Field){ "fixture", FIELD_OBJECT, .fields = fixture_fields },
 };
+
+Json *fixture_new(const char *tier, const Json *recipe, const Digest *manifest, const char *writer,
+                  const Json *exercises)
+{
+    static const char *const copied[] = { "dirty", "side_files", "conflict_files", "skips" };
+    Digest spec = json_hash(recipe);
+    Json *fixture = document_new(&fixture_document);
+    json_add_text(fixture, "tier", tier);
+    json_add_copy(fixture, "recipe", recipe);
+    json_add_digest(fixture, "fixture_spec_sha256", &spec);
+    json_add_digest(fixture, "fixture_manifest_sha256", manifest);
+    json_add_text(fixture, "writer", writer);
+    for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
+        json_add_copy(fixture, copied[i], json_get(exercises, copied[i]));
+    return fixture;
+}
+
+Digest fixture_manifest(GPtrArray *lines)
+{
+    names_sort(lines);
+    g_autofree char *text = names_join(lines, "");
+    return digest_of_text(text);
+}

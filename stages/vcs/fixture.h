@@ -11,3 +11,9 @@
 extern const Document fixture_document;
 /* The members of "dirty", which a tier's recipe has too. */
 extern const Field dirty_fields[];
+
+/* The members that every fixture has. `exercises` is a scaled recipe, which says how to exercise it. */
+Json *fixture_new(const char *tier, const Json *recipe, const Digest *manifest, const char *writer,
+                  const Json *exercises);
+/* fixture_manifest_sha256, from a line "<id> <ref>\n" for each reference. Sorts them. */
+Digest fixture_manifest(GPtrArray *lines);

@@ -92,6 +92,11 @@ Json *tier_scaled(const Json *fields)
     return scale_members(tier_fields, json_get(fields, "tier"), json_number(fields, "scale"));
 }
 
+Json *tier_defaults(void)
+{
+    return scale_members(tier_fields, NULL, 1);
+}
+
 static bool is_default(const Field *field, const Json *value)
 {
     if (cJSON_IsNumber(value))

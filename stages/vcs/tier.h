@@ -58,5 +58,8 @@ Json *tier_scaled(const Json *fields);
  * leaves the identity of existing fixtures alone. */
 Json *tier_identity(const Json *fields);
 
+/* The fields that have a default, as tier_scaled gives them. */
+Json *tier_defaults(void);
+
 /* How many folders lie one level below `count` folders. */
 uint32_t tier_folders_below(const Tier *tier, uint32_t count);

@@ -301,7 +301,26 @@ def test_a_mistake_in_a_recipe_is_refused_before_anything_runs(
     assert "m.yaml:" in stderr and message in stderr
 
 
-def test_an_input_that_is_no_repository_is_named(project: Project) -> None:
-    project.write("plain/file", "text")
-    write_manifest(project, {"inputs": {"repo": "./plain"}})
-    assert "the input 'repo': opening the repository" in project.engine("run", "m.yaml", code=1).stderr
+@pytest.mark.parametrize("making, cause", [
+    ("init -q given/below", "it is neither a git repository"),
+    ("init -q --bare given", "HEAD names no branch that has a commit"),
+    ("init -q --bare --object-format=sha256 given", "only SHA-1"),
+    ("clone -q --bare --no-local --depth=1 work given", "the repository is a shallow clone"),
+    ("-C work worktree add -q ../given", "the folder is a linked worktree"),
+])
+def test_an_input_that_is_no_usable_repository_is_named(project: Project, making: str, cause: str) -> None:
+    make_work_tree(project)
+    git(project.folder, *making.split())
+    write_manifest(project, {"inputs": {"repo": "./given"}})
+    assert f"the input 'repo': {cause}" in project.engine("run", "m.yaml", code=1).stderr
+
+
+def test_a_work_tree_stands_for_its_repository(project: Project) -> None:
+    make_work_tree(project)
+    assert passed(measure(project, {"inputs": {"repo": "./work"}, "operations": ["push.branch"]})) == ["push.branch"]
+
+
+def make_work_tree(project: Project) -> None:
+    project.write("work/fixture.json", "the project's own\n")
+    for command in ("init -q", "add -A", "commit -qm first", "commit -qm second --allow-empty"):
+        git(project.folder / "work", *command.split())

@@ -4,9 +4,7 @@
 #include "stages/vcs/generator/content.h"
 #include "stages/vcs/generator/sha1.h"
 
-enum {
-    COMPRESSION_LEVEL = 1,
-};
+#define COMPRESSION_LEVEL 1
 
 /* Numbered as in a pack. */
 typedef enum {

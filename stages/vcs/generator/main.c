@@ -32,17 +32,12 @@ static bool make_skeleton(const char *repository, GError **error)
 
 static char *describe_fixture(const Json *fields, const Tier *tier, const Digest *manifest)
 {
-    g_autoptr(Json) fixture = document_new(&fixture_document);
-    json_add_text(fixture, "tier", json_text(json_get(fields, "tier"), "name"));
-    Digest spec = json_hash(json_add(fixture, "recipe", tier_identity(fields)));
-    json_add_digest(fixture, "fixture_spec_sha256", &spec);
-    json_add_digest(fixture, "fixture_manifest_sha256", manifest);
-    json_add_format(fixture, "writer", "engine %s, libdeflate %s level %d", ENGINE_VERSION, LIBDEFLATE_VERSION_STRING,
-                    COMPRESSION_LEVEL);
-    g_autoptr(Json) recipe = tier_scaled(fields);
-    static const char *const exercises[] = { "dirty", "side_files", "conflict_files", "skips" };
-    for (size_t i = 0; i < G_N_ELEMENTS(exercises); i++)
-        json_add_copy(fixture, exercises[i], json_get(recipe, exercises[i]));
+    g_autoptr(Json) identity = tier_identity(fields);
+    g_autoptr(Json) scaled = tier_scaled(fields);
+    const char *writer =
+        "engine " ENGINE_VERSION ", libdeflate " LIBDEFLATE_VERSION_STRING " level " G_STRINGIFY(COMPRESSION_LEVEL);
+    g_autoptr(Json) fixture =
+        fixture_new(json_text(json_get(fields, "tier"), "name"), identity, manifest, writer, scaled);
     if (tier->binaries)
         json_add_bool(fixture, "random_binaries", tier->random_binaries);
     if (tier->ignored_files)

@@ -1,5 +1,7 @@
 #include "stages/vcs/generator/refs.h"
 
+#include "stages/vcs/fixture.h"
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(((const Ref *)a)->name.text, ((const Ref *)b)->name.text);
@@ -29,7 +31,5 @@ Digest refs_digest(const GArray *refs)
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < refs->len; i++)
         g_ptr_array_add(lines, line_of(&g_array_index(refs, Ref, i)));
-    names_sort(lines);
-    g_autofree char *text = names_join(lines, "");
-    return digest_of_text(text);
+    return fixture_manifest(lines);
 }

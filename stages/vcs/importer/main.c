@@ -78,29 +78,14 @@ static bool copy_repository(const Import *import, git_repository *source, GError
            run_git(import, (const char *[]){ "pack-refs", "--all", NULL }, error);
 }
 
-static void add_default(Json *object, const Field *fields, const char *name)
-{
-    json_add_int(object, name, g_ascii_strtoll(field_find(fields, name)->fallback, NULL, 10));
-}
-
 static bool describe_fixture(const Import *import, GError **error)
 {
     const Json *key = json_get(step_resolved(import->step), "key");
-    Digest spec = json_hash(key), manifest = listing_digest(json_get(step_resolved(import->step), "refs"));
+    Digest manifest = listing_digest(json_get(step_resolved(import->step), "refs"));
     step_set_content(import->step, "repo", &manifest);
-    g_autoptr(Json) fixture = document_new(&fixture_document);
-    json_add_text(fixture, "tier", json_text(step_fields(import->step), "name"));
-    json_add_copy(fixture, "recipe", key);
-    json_add_digest(fixture, "fixture_spec_sha256", &spec);
-    json_add_digest(fixture, "fixture_manifest_sha256", &manifest);
-    json_add_text(fixture, "writer", "git pack-objects");
-    Json *dirty = json_add_object(fixture, "dirty");
-    for (const Field *field = dirty_fields; field->name; field++)
-        if (field->type == FIELD_INT && field->fallback)
-            add_default(dirty, dirty_fields, field->name);
-    add_default(fixture, tiers_section.fields, "side_files");
-    add_default(fixture, tiers_section.fields, "conflict_files");
-    json_add_object(fixture, "skips");
+    g_autoptr(Json) defaults = tier_defaults();
+    g_autoptr(Json) fixture =
+        fixture_new(json_text(step_fields(import->step), "name"), key, &manifest, "git pack-objects", defaults);
     g_autofree char *path = g_build_filename(import->copy, FIXTURE_FILE, NULL);
     return json_write_file(path, fixture, error);
 }

@@ -4,8 +4,6 @@
 #include "stages/vcs/libgit2/listing.h"
 #include "stages/vcs/libgit2/local.h"
 
-#define BRANCHES "refs/heads/"
-
 /* What follows `prefix` in the target of a symbolic reference, or NULL. */
 static char *target_below(git_repository *repository, const char *name, const char *prefix)
 {
@@ -53,7 +51,7 @@ static bool fill(Json *snapshot, const Json *fields, GError **error)
     /* A linked worktree has a HEAD of its own, which says nothing about the default branch. */
     g_autoptr(git_repository) repository =
         given ? local_open(git_repository_commondir(given), LOCAL_EXACTLY_THERE, error) : NULL;
-    Json *refs = repository ? listing_read(repository, (const char *[]){ BRANCHES, "refs/tags/", NULL }, error) : NULL;
+    Json *refs = repository ? listing_read(repository, listing_branches_and_tags, error) : NULL;
     if (!refs)
         return false;
     Digest digest = listing_digest(json_add(snapshot, "refs", refs));

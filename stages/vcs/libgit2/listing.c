@@ -1,6 +1,9 @@
 #include "stages/vcs/libgit2/listing.h"
 
 #include "engine/base/text.h"
+#include "stages/vcs/fixture.h"
+
+const char *const listing_branches_and_tags[] = { BRANCHES, "refs/tags/", NULL };
 
 static bool has_any_prefix(const char *name, const char *const *prefixes)
 {
@@ -53,9 +56,7 @@ Digest listing_digest(const Json *listing)
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     json_each (line, listing)
         g_ptr_array_add(lines, g_strconcat(line->valuestring, "\n", NULL));
-    names_sort(lines);
-    g_autofree char *text = names_join(lines, "");
-    return digest_of_text(text);
+    return fixture_manifest(lines);
 }
 
 git_oid listing_id(const Json *line)

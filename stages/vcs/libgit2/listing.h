@@ -4,6 +4,11 @@
 #include "engine/base/json.h"
 #include "stages/vcs/libgit2/repository.h"
 
+#define BRANCHES "refs/heads/"
+
+/* Prefixes for listing_read. */
+extern const char *const listing_branches_and_tags[];
+
 /* Sorts `lines` and copies them. */
 Json *listing_of_lines(GPtrArray *lines);
 /* Those whose names start with one of `prefixes`, which ends with NULL. A symbolic reference gives its target's id;

@@ -34,9 +34,6 @@ git_repository *local_open_any(const char *path, LocalSearch search, GError **er
         return NULL;
     }
     libgit2_start();
-    /* None of these changes how objects or references are read. */
-    const char *harmless[] = { "partialclone", "preciousobjects", "relativeworktrees", "worktreeconfig" };
-    git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless, G_N_ELEMENTS(harmless));
     git_repository *repository = NULL;
     int status = git_repository_open_ext(&repository, path,
                                          search == LOCAL_EXACTLY_THERE ? GIT_REPOSITORY_OPEN_NO_SEARCH : 0, NULL);
@@ -51,6 +48,19 @@ git_repository *local_open(const char *path, LocalSearch search, GError **error)
     if (!repository || !local_is_shallow(repository))
         return g_steal_pointer(&repository);
     fail(error, LOCAL_SHALLOW_ADVICE);
+    return NULL;
+}
+
+git_repository *local_open_input(const char *input, GError **error)
+{
+    g_autoptr(git_repository) repository = local_open(input, LOCAL_EXACTLY_THERE, error);
+    if (!repository)
+        return NULL;
+    g_autofree char *inside = realpath(input, NULL), *common = realpath(git_repository_commondir(repository), NULL);
+    if (inside && common && path_is_within(common, inside))
+        return g_steal_pointer(&repository);
+    fail(error,
+         "the folder is a linked worktree or a submodule; give it as the 'repository' of an ingest step instead");
     return NULL;
 }
 

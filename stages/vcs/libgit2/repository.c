@@ -20,16 +20,10 @@ void libgit2_start(void)
         git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, levels[i], "");
     /* That check guards against a stranger's hooks, and libgit2 runs none. */
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+    /* None of these changes how objects or references are read. */
+    const char *harmless[] = { "partialclone", "preciousobjects", "relativeworktrees", "worktreeconfig" };
+    git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless, G_N_ELEMENTS(harmless));
     g_once_init_leave(&started, 1);
-}
-
-git_repository *repository_open(const char *path, GError **error)
-{
-    libgit2_start();
-    git_repository *repository = NULL;
-    if (git_repository_open_ext(&repository, path, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) < 0)
-        fail_libgit2(error, "opening the repository");
-    return repository;
 }
 
 const char *libgit2_last_message(void)
@@ -44,4 +38,14 @@ void error_set_libgit2(GError **error, const char *format, ...)
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     fail(error, "%s: %s", what, libgit2_last_message());
+}
+
+bool header_take_id(const char **at, const char *end, const char *key, git_oid *out_id)
+{
+    size_t length = strlen(key);
+    if ((size_t)(end - *at) <= length + GIT_OID_HEXSZ || memcmp(*at, key, length) != 0 ||
+        (*at)[length + GIT_OID_HEXSZ] != '\n' || git_oid_fromstrn(out_id, *at + length, GIT_OID_HEXSZ) < 0)
+        return false;
+    *at += length + GIT_OID_HEXSZ + 1;
+    return true;
 }

@@ -16,12 +16,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_blob, git_blob_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference, git_reference_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_reference_iterator, git_reference_iterator_free)
 
-/* Sets it up, unless that was done. repository_open calls this. */
+/* Sets it up, unless that was done. Any thread may call it. */
 void libgit2_start(void);
-/* Opens the repository at exactly `path`, never one above it. Any thread may call it. */
-git_repository *repository_open(const char *path, GError **error);
 
 const char *libgit2_last_message(void);
 /* Like fail, with ": " and libgit2's last message appended. */
 void error_set_libgit2(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define fail_libgit2(error, ...) (error_set_libgit2(error, __VA_ARGS__), error_false())
+
+/* Consumes the line "KEY<id>" of a raw commit or tag, if it comes next. libgit2's own parser is slower, and refuses
+ * commits that git accepts. */
+bool header_take_id(const char **at, const char *end, const char *key, git_oid *out_id);

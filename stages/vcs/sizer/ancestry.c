@@ -35,18 +35,6 @@ static Ancestor *ancestor_of(Walk *walk, const git_oid *id)
     return ancestor;
 }
 
-/* Consumes the line "KEY ID" if it comes next. */
-static bool take_header(const char **at, const char *end, const char *key, git_oid *out_id)
-{
-    size_t length = strlen(key);
-    if ((size_t)(end - *at) <= length + GIT_OID_HEXSZ || memcmp(*at, key, length) != 0 ||
-        (*at)[length + GIT_OID_HEXSZ] != '\n' || git_oid_fromstrn(out_id, *at + length, GIT_OID_HEXSZ) < 0)
-        return false;
-    *at += length + GIT_OID_HEXSZ + 1;
-    return true;
-}
-
-/* libgit2's own parser is slower, and refuses commits that git accepts. */
 static bool read_links(Walk *walk, Ancestor *ancestor, GError **error)
 {
     uint64_t size;
@@ -63,17 +51,17 @@ static bool read_links(Walk *walk, Ancestor *ancestor, GError **error)
     ancestor->first_link = walk->links->len;
     git_oid link;
     if (ancestor->type == GIT_OBJECT_COMMIT) {
-        if (!take_header(&at, end, "tree ", &ancestor->tree))
+        if (!header_take_id(&at, end, "tree ", &ancestor->tree))
             return fail(error, "commit %s names no tree", git_oid_tostr_s(&ancestor->id));
         if (walk->trees)
             g_async_queue_push(walk->trees, g_memdup2(&ancestor->tree, sizeof ancestor->tree));
-        while (take_header(&at, end, "parent ", &link)) {
+        while (header_take_id(&at, end, "parent ", &link)) {
             Ancestor *parent = ancestor_of(walk, &link);
             parent->is_parent = true;
             g_ptr_array_add(walk->links, parent);
         }
     } else {
-        if (!take_header(&at, end, "object ", &link))
+        if (!header_take_id(&at, end, "object ", &link))
             return fail(error, "tag %s names no object", git_oid_tostr_s(&ancestor->id));
         g_ptr_array_add(walk->links, ancestor_of(walk, &link));
     }

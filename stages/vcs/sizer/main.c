@@ -6,19 +6,6 @@
 #include "stages/vcs/sizer/references.h"
 #include "stages/vcs/sizer/sizer.h"
 
-#include <stdlib.h>
-
-/* References outside the input are not in the step's key, so the cached figures would outlive a change to them. */
-static bool check_self_contained(git_repository *repository, const char *input, GError **error)
-{
-    g_autofree char *inside = realpath(input, NULL);
-    g_autofree char *common = realpath(git_repository_commondir(repository), NULL);
-    if (!inside || !common)
-        return fail_errno(error, "resolving '%s'", input);
-    return path_is_within(common, inside) ||
-           fail(error, "the folder is a linked worktree or a submodule; give it as the step's 'repository' instead");
-}
-
 static char *print_stats(git_repository *repository, const Json *listing, int threads, GError **error)
 {
     g_autoptr(Sizes) sizes = sizer_measure(repository, listing, threads, error);
@@ -28,9 +15,8 @@ static char *print_stats(git_repository *repository, const Json *listing, int th
 
 static char *size_input(Step *step, const char *input, GError **error)
 {
-    g_autoptr(git_repository) repository = local_open(input, LOCAL_EXACTLY_THERE, error);
-    g_autoptr(Json) listing =
-        repository && check_self_contained(repository, input, error) ? references_read(repository, error) : NULL;
+    g_autoptr(git_repository) repository = local_open_input(input, error);
+    g_autoptr(Json) listing = repository ? references_read(repository, error) : NULL;
     return listing ? print_stats(repository, listing, step_threads(step), error) : NULL;
 }
 

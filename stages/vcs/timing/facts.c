@@ -1,6 +1,8 @@
 #include "stages/vcs/timing/facts.h"
 
 #include "engine/base/text.h"
+#include "stages/vcs/libgit2/listing.h"
+#include "stages/vcs/libgit2/local.h"
 #include "stages/vcs/timing/hg_traits.h"
 #include "stages/vcs/timing/history.h"
 #include "stages/vcs/timing/sets.h"
@@ -34,23 +36,19 @@ void facts_free(Facts *facts)
     g_free(facts);
 }
 
-static int add_branch(const char *name, void *branches)
-{
-    if (g_str_has_prefix(name, "refs/heads/"))
-        g_ptr_array_add(branches, g_strdup(name + strlen("refs/heads/")));
-    return 0;
-}
-
-static bool read_branches(Facts *facts, git_repository *repository, GError **error)
+static bool read_branches(Facts *facts, git_repository *repository, const Json *refs, GError **error)
 {
     g_autoptr(git_reference) head = NULL;
-    if (git_repository_head(&head, repository) < 0 ||
-        git_reference_foreach_name(repository, add_branch, facts->branches) < 0)
-        return fail_libgit2(error, "reading the branches");
-    if (!git_reference_is_branch(head))
-        return fail(error, "HEAD names no branch");
+    int status = git_repository_head(&head, repository);
+    if (status < 0 && status != GIT_EUNBORNBRANCH)
+        return fail_libgit2(error, "reading HEAD");
+    if (!head || !git_reference_is_branch(head))
+        return fail(error, "HEAD names no branch that has a commit");
     facts->main = g_strdup(git_reference_shorthand(head));
     facts->tip = *git_reference_target(head);
+    json_each (line, refs)
+        if (g_str_has_prefix(listing_name(line), BRANCHES))
+            g_ptr_array_add(facts->branches, g_strdup(listing_name(line) + strlen(BRANCHES)));
     return true;
 }
 
@@ -79,24 +77,22 @@ static bool read_files(Facts *facts, git_repository *repository, GError **error)
                         git_oid_tostr_s(&facts->tip));
 }
 
-static int note_reference(const char *name, void *taken_names)
+static void note_taken(GHashTable *stems, const char *name)
 {
-    const char *slash = g_str_has_prefix(name, "refs/") ? strchr(name + strlen("refs/"), '/') : NULL;
-    if (slash && g_str_has_prefix(slash + 1, "bench"))
-        g_hash_table_add(taken_names, g_strndup(slash + 1, strcspn(slash + 1, "-")));
-    return 0;
+    if (g_str_has_prefix(name, "bench") && strchr(name, '-'))
+        g_hash_table_add(stems, g_strndup(name, strcspn(name, "-")));
 }
 
 /* "bench-", or else "bench2-" and so on. */
-static void choose_names(Facts *facts, git_repository *repository)
+static void choose_names(Facts *facts, const Json *refs)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    git_reference_foreach_name(repository, note_reference, taken);
-    for (guint i = 0; i < facts->files->len; i++) {
-        const char *path = ((TrackedFile *)facts->files->pdata[i])->path;
-        if (g_str_has_prefix(path, "bench") && strchr(path, '-'))
-            g_hash_table_add(taken, g_strndup(path, strcspn(path, "-")));
+    json_each (line, refs) {
+        const char *slash = strchr(listing_name(line) + strlen("refs/"), '/');
+        note_taken(taken, slash ? slash + 1 : "");
     }
+    for (guint i = 0; i < facts->files->len; i++)
+        note_taken(taken, ((TrackedFile *)facts->files->pdata[i])->path);
     ShortText stem = format_short("bench");
     for (int number = 2; g_hash_table_contains(taken, stem.text); number++)
         stem = format_short("bench%d", number);
@@ -111,12 +107,10 @@ static void note_special_files(Facts *facts, git_repository *repository)
 {
     for (guint i = 0; i < facts->files->len; i++) {
         const TrackedFile *file = facts->files->pdata[i];
-        g_autoptr(git_blob) blob = NULL;
         facts->has_attributes |= g_str_has_suffix(file->path, ".gitattributes");
         facts->history.traits[TRAIT_SUBMODULES] |= text_is(file->path, ".gitmodules");
-        if (text_is(file->path, ".gitignore") && git_blob_lookup(&blob, repository, &file->id) == 0)
-            facts->ignore_rules = g_strndup(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
     }
+    facts->ignore_rules = read_tracked_text(facts, repository, ".gitignore");
 }
 
 static int64_t measure_checkout(const Facts *facts, git_repository *repository)
@@ -141,7 +135,7 @@ static bool read_history(Facts *facts, git_repository *repository, GError **erro
     return history_follow(&facts->history, repository, &facts->tip, facts->hot->path, error);
 }
 
-Facts *facts_read(const char *repository_path, const Json *fixture, GError **error)
+Facts *facts_read(git_repository *repository, const Json *fixture, GError **error)
 {
     g_autoptr(Facts) facts = g_new0(Facts, 1);
     facts->branches = g_ptr_array_new_with_free_func(g_free);
@@ -150,11 +144,14 @@ Facts *facts_read(const char *repository_path, const Json *fixture, GError **err
     facts->ignored = g_ptr_array_new_with_free_func(g_free);
     for (int set = 0; set < SET_COUNT; set++)
         facts->sets[set] = g_ptr_array_new();
-    g_autoptr(git_repository) repository = repository_open(repository_path, error);
-    if (!repository || !read_branches(facts, repository, error) || !read_files(facts, repository, error) ||
-        !read_history(facts, repository, error))
+    g_autoptr(Json) refs = listing_read(repository, (const char *[]){ "refs/", NULL }, error);
+    if (!refs || !read_branches(facts, repository, refs, error))
         return NULL;
-    choose_names(facts, repository);
+    if (!read_files(facts, repository, error) || !read_history(facts, repository, error)) {
+        local_blame_partial_clone(repository, error);
+        return NULL;
+    }
+    choose_names(facts, refs);
     note_special_files(facts, repository);
     facts->checkout_bytes =
         json_has(fixture, "checkout_bytes") ? json_int(fixture, "checkout_bytes") : measure_checkout(facts, repository);

@@ -50,7 +50,7 @@ typedef struct {
 } Facts;
 
 /* `fixture` is the repository's fixture.json, which gives the sizes of the sets; or NULL. */
-Facts *facts_read(const char *repository_path, const Json *fixture, GError **error);
+Facts *facts_read(git_repository *repository, const Json *fixture, GError **error);
 void facts_free(Facts *facts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facts, facts_free)
 

@@ -1,6 +1,8 @@
 #include "stages/vcs/timing/git_store.h"
 
 #include "engine/base/text.h"
+#include "stages/vcs/libgit2/listing.h"
+#include "stages/vcs/libgit2/local.h"
 #include "stages/vcs/timing/blobs.h"
 
 enum {
@@ -14,7 +16,7 @@ git_repository *git_store_open(const char *path, GError **error)
         return NULL;
     }
     g_autoptr(GError) cause = NULL;
-    git_repository *store = path ? repository_open(path, &cause) : NULL;
+    git_repository *store = path ? local_open_any(path, LOCAL_EXACTLY_THERE, &cause) : NULL;
     if (!store)
         fail_unreadable(error, "%s", cause ? cause->message : "the subject has no store that libgit2 reads");
     return store;
@@ -22,7 +24,7 @@ git_repository *git_store_open(const char *path, GError **error)
 
 git_commit *git_store_tip(git_repository *store, const char *branch, GError **error)
 {
-    g_autofree char *name = g_strconcat("refs/heads/", branch, NULL);
+    g_autofree char *name = g_strconcat(BRANCHES, branch, NULL);
     git_oid id;
     git_commit *commit = NULL;
     if (git_reference_name_to_id(&id, store, name) < 0 || git_commit_lookup(&commit, store, &id) < 0)
@@ -77,36 +79,18 @@ bool git_store_check_edits(const git_commit *commit, const Facts *facts, const E
     return true;
 }
 
-static char *describe_ref(git_reference *taken)
-{
-    g_autoptr(git_reference) reference = taken;
-    const git_oid *id = git_reference_target(reference);
-    const char *target = id ? git_oid_tostr_s(id) : git_reference_symbolic_target(reference);
-    return g_strconcat(git_reference_name(reference), " ", target, NULL);
-}
-
-static bool list_refs(git_repository *store, const char *pattern, GPtrArray *lines, GError **error)
-{
-    g_autoptr(git_reference_iterator) iterator = NULL;
-    int status = git_reference_iterator_glob_new(&iterator, store, pattern);
-    for (git_reference *reference; status == 0 && (status = git_reference_next(&reference, iterator)) == 0;)
-        g_ptr_array_add(lines, describe_ref(reference));
-    return status == GIT_ITEROVER || fail_libgit2(error, "listing %s", pattern);
-}
-
 bool git_store_digest_refs(const char *path, Digest *out_digest, GError **error)
 {
     g_autoptr(git_repository) store = git_store_open(path, error);
-    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    if (!store || !list_refs(store, "refs/heads/*", lines, error) || !list_refs(store, "refs/tags/*", lines, error))
+    g_autoptr(Json) refs = store ? listing_read(store, listing_branches_and_tags, error) : NULL;
+    g_autoptr(git_reference) head = NULL;
+    if (!refs)
         return false;
-    git_reference *head;
     if (git_reference_lookup(&head, store, "HEAD") < 0)
         return fail_libgit2(error, "reading HEAD");
-    g_ptr_array_add(lines, describe_ref(head));
-    names_sort(lines);
-    g_autofree char *text = names_join(lines, "\n");
-    *out_digest = digest_of_text(text);
+    const git_oid *detached = git_reference_target(head);
+    json_add_text(refs, NULL, detached ? git_oid_tostr_s(detached) : git_reference_symbolic_target(head));
+    *out_digest = json_hash(refs);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "stages/vcs/timing/hg_traits.h"
 
 #include "engine/base/text.h"
+#include "stages/vcs/timing/sets.h"
 
 #include <fnmatch.h>
 
@@ -51,12 +52,6 @@ void hg_traits_note(Facts *facts, git_repository *repository)
     traits[TRAIT_HG_MAIN] = is_reserved(facts->main);
     for (guint i = 0; i < facts->branches->len; i++)
         traits[TRAIT_HG_BRANCHES] |= is_reserved(facts->branches->pdata[i]);
-    for (guint i = 0; i < facts->files->len; i++) {
-        const TrackedFile *file = facts->files->pdata[i];
-        g_autoptr(git_blob) blob = NULL;
-        if (!text_is(file->path, ".hgignore") || git_blob_lookup(&blob, repository, &file->id) < 0)
-            continue;
-        g_autofree char *rules = g_strndup(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
-        traits[TRAIT_HG_IGNORES] = ignores_any(rules, facts->new_files);
-    }
+    g_autofree char *rules = read_tracked_text(facts, repository, ".hgignore");
+    traits[TRAIT_HG_IGNORES] = rules && ignores_any(rules, facts->new_files);
 }

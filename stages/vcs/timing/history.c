@@ -8,7 +8,7 @@ typedef struct {
     bool counting;
 } Touches;
 
-/* What a commit points to. It is read from the raw object, since libgit2 refuses signatures that git accepts. */
+/* What a commit points to. */
 typedef struct {
     git_oid tree;
     GArray *parents; /* git_oid */
@@ -20,17 +20,6 @@ static void links_clear(Links *links)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Links, links_clear)
 
-/* Reads the line "LABEL ID", and moves past it. */
-static bool take_id(const char **cursor, const char *end, const char *label, git_oid *out_id)
-{
-    size_t start = strlen(label), length = start + GIT_OID_HEXSZ + 1;
-    if ((size_t)(end - *cursor) < length || memcmp(*cursor, label, start) != 0 ||
-        git_oid_fromstrn(out_id, *cursor + start, GIT_OID_HEXSZ) < 0)
-        return false;
-    *cursor += length;
-    return true;
-}
-
 static bool links_read(Links *links, git_repository *repository, const git_oid *id)
 {
     g_autoptr(git_odb) odb = NULL;
@@ -38,12 +27,12 @@ static bool links_read(Links *links, git_repository *repository, const git_oid *
     if (git_repository_odb(&odb, repository) < 0 || git_odb_read(&object, odb, id) < 0)
         return false;
     const char *cursor = git_odb_object_data(object), *end = cursor + git_odb_object_size(object);
-    if (git_odb_object_type(object) != GIT_OBJECT_COMMIT || !take_id(&cursor, end, "tree ", &links->tree)) {
+    if (git_odb_object_type(object) != GIT_OBJECT_COMMIT || !header_take_id(&cursor, end, "tree ", &links->tree)) {
         git_error_set_str(GIT_ERROR_OBJECT, "it or a parent is no commit with a tree");
         return false;
     }
     links->parents = g_array_new(false, false, sizeof(git_oid));
-    for (git_oid parent; take_id(&cursor, end, "parent ", &parent);)
+    for (git_oid parent; header_take_id(&cursor, end, "parent ", &parent);)
         g_array_append_val(links->parents, parent);
     return true;
 }

@@ -3,6 +3,7 @@
 #include "engine/base/files.h"
 #include "engine/store/tree.h"
 #include "stages/vcs/fixture.h"
+#include "stages/vcs/libgit2/local.h"
 #include "stages/vcs/timing/probe.h"
 
 #include <sys/statvfs.h>
@@ -17,17 +18,22 @@ void lineup_clear(Lineup *lineup)
     for (size_t i = 0; i < lineup->tool_count; i++)
         tool_clear(&lineup->tools[i]);
     g_free(lineup->tools);
+    g_free(lineup->ground.fixture);
     cJSON_Delete(lineup->fixture);
     g_clear_pointer(&lineup->facts, facts_free);
     g_clear_pointer(&lineup->ground.launcher, launcher_free);
 }
 
-static bool read_fixture(Lineup *lineup, const char *repository, GError **error)
+static bool read_fixture(Lineup *lineup, const char *input, GError **error)
 {
-    g_autofree char *path = g_build_filename(repository, FIXTURE_FILE, NULL);
+    g_autoptr(git_repository) repository = local_open_input(input, error);
+    if (!repository)
+        return false;
+    /* Of a work tree, only .git is the fixture. */
+    lineup->ground.fixture = g_canonicalize_filename(git_repository_commondir(repository), NULL);
+    g_autofree char *path = g_build_filename(lineup->ground.fixture, FIXTURE_FILE, NULL);
     if (access(path, F_OK) == 0 && !(lineup->fixture = document_read(&fixture_document, path, error)))
         return false;
-    lineup->ground.fixture = repository;
     lineup->ground.facts = lineup->facts = facts_read(repository, lineup->fixture, error);
     return lineup->facts != NULL;
 }

@@ -2,10 +2,9 @@
 
 #include "engine/base/text.h"
 #include "stages/vcs/fixture.h"
+#include "stages/vcs/tier.h"
 
 enum {
-    DEFAULT_SIDE_FILES = 10,
-    DEFAULT_CONFLICT_FILES = 3,
     MAX_NEW_FILES = 5000000,
     MAX_IGNORED_BYTES = 64 * 1024 * 1024,
 };
@@ -51,21 +50,27 @@ bool load_text(git_repository *repository, TrackedFile *file)
     return true;
 }
 
+char *read_tracked_text(const Facts *facts, git_repository *repository, const char *path)
+{
+    for (guint i = 0; i < facts->files->len; i++) {
+        const TrackedFile *file = facts->files->pdata[i];
+        g_autoptr(git_blob) blob = NULL;
+        if (text_is(file->path, path) && git_blob_lookup(&blob, repository, &file->id) == 0)
+            return g_strndup(git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob));
+    }
+    return NULL;
+}
+
 static int64_t dirty_count(const Json *fixture, const char *name)
 {
-    const char *fallback = field_find(dirty_fields, name)->fallback;
-    int64_t count =
-        fixture || !fallback ? json_int(json_get(fixture, "dirty"), name) : g_ascii_strtoll(fallback, NULL, 10);
-    return CLAMP(count, 0, MAX_NEW_FILES);
+    return CLAMP(json_int(json_get(fixture, "dirty"), name), 0, MAX_NEW_FILES);
 }
 
 static void read_set_sizes(const Json *fixture, int64_t *sizes)
 {
     sizes[SET_MODIFIED] = MAX(1, dirty_count(fixture, "modified"));
-    sizes[SET_SIDE] = sizes[SET_BASE] =
-        MAX(1, json_has(fixture, "side_files") ? json_int(fixture, "side_files") : DEFAULT_SIDE_FILES);
-    sizes[SET_CONFLICT] =
-        MAX(1, json_has(fixture, "conflict_files") ? json_int(fixture, "conflict_files") : DEFAULT_CONFLICT_FILES);
+    sizes[SET_SIDE] = sizes[SET_BASE] = MAX(1, json_int(fixture, "side_files"));
+    sizes[SET_CONFLICT] = MAX(1, json_int(fixture, "conflict_files"));
     sizes[SET_DELETED] = dirty_count(fixture, "deleted");
     sizes[SET_RENAMED] = dirty_count(fixture, "renamed");
     sizes[SET_ADDED] = dirty_count(fixture, "added");
@@ -179,7 +184,8 @@ bool sets_fill(Facts *facts, git_repository *repository, const Json *fixture, GE
     if (facts->ignore_rules && git_ignore_add_rule(repository, facts->ignore_rules) < 0)
         return fail_libgit2(error, "reading .gitignore");
     int64_t sizes[SET_COUNT] = { 0 };
-    read_set_sizes(fixture, sizes);
+    g_autoptr(Json) defaults = tier_defaults();
+    read_set_sizes(fixture ? fixture : defaults, sizes);
     deal_texts(facts, repository, sizes);
     for (int set = SET_MODIFIED; set <= SET_CONFLICT; set++)
         if (facts->sets[set]->len == 0 && !add_new_file(facts, repository, set))

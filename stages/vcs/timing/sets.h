@@ -11,5 +11,7 @@ enum {
 size_t blob_size(git_repository *repository, const TrackedFile *file);
 /* Loads the file if it is text that can be edited without changing how the tools behave. */
 bool load_text(git_repository *repository, TrackedFile *file);
+/* NULL if main has no such file. */
+char *read_tracked_text(const Facts *facts, git_repository *repository, const char *path);
 /* Fills the path sets and lists the ignored files. `fixture` may be NULL. */
 bool sets_fill(Facts *facts, git_repository *repository, const Json *fixture, GError **error);

@@ -11,7 +11,7 @@
 
 /* What the sites of a step share. */
 typedef struct {
-    const char *fixture;
+    char *fixture;
     const Facts *facts;
     Launcher *launcher;
     int64_t timeout_ns; /* of each command */

@@ -3,6 +3,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "stages/vcs/libgit2/local.h"
 #include "stages/vcs/timing/facts.h"
 
 static int64_t shell_number(const char *folder, const char *command)
@@ -55,7 +56,8 @@ static void counts_agree_with_git_and_sets_are_disjoint(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
         g_autofree char *folder = g_dir_make_tmp("facts-XXXXXX", NULL);
         make_history(folder, random, sizes[i]);
-        g_autoptr(Facts) facts = facts_read(folder, NULL, NULL);
+        g_autoptr(git_repository) repository = local_open_input(folder, NULL);
+        g_autoptr(Facts) facts = facts_read(repository, NULL, NULL);
         assert_non_null(facts);
         g_autofree char *log = g_strdup_printf("git log --oneline main -- %s | wc -l", facts->hot->path);
         assert_int_equal(g_hash_table_size(facts->history.hot_commits), shell_number(folder, log));
