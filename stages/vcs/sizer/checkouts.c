@@ -11,7 +11,6 @@
 
 enum {
     MAX_NESTING = 4096,
-    RECENT_RECORDS = 1 << 15,
 };
 
 typedef struct {
@@ -32,7 +31,8 @@ typedef struct {
     Reader *reader;
     int nesting;
     uint64_t sums[SIZE_METRIC_COUNT];
-    ExtentRecord recent[RECENT_RECORDS]; /* copies, which spare most look-ups the shared table and its locks */
+    size_t recent_count;
+    ExtentRecord recent[]; /* copies, which spare most look-ups the shared table and its locks */
 } Surveyor;
 
 typedef enum {
@@ -77,7 +77,7 @@ static inline void fold(Extent *tree, const TreeEntries *entry, const Extent *be
 
 static ExtentRecord *recent_slot(Surveyor *surveyor, const git_oid *id)
 {
-    return &surveyor->recent[(id->id[0] << 8 | id->id[1]) % RECENT_RECORDS];
+    return &surveyor->recent[(id->id[0] << 8 | id->id[1]) * surveyor->recent_count >> 16];
 }
 
 /* Nearly every entry of a tree was in the version before, so the time goes to the first lines here. */
@@ -218,9 +218,9 @@ static bool survey_from(size_t thread, void *data, GError **error)
     Survey *survey = data;
     Reader *first = survey->first_reader;
     g_autoptr(Reader) own = thread > 0 ? reader_new(first->packs, first->odb, survey->threads) : NULL;
-    g_autofree Surveyor *surveyor = g_new0(Surveyor, 1);
-    surveyor->extents = survey->extents;
-    surveyor->reader = own ? own : first;
+    size_t recent_count = first->slots / 2;
+    g_autofree Surveyor *surveyor = g_malloc0(sizeof *surveyor + recent_count * sizeof *surveyor->recent);
+    *surveyor = (Surveyor){ survey->extents, own ? own : first, .recent_count = recent_count };
     if (thread > 0)
         visit_early_trees(survey, surveyor);
     else if (!walk_history(survey, error))

@@ -3,6 +3,8 @@
 enum {
     ALL_CACHES_BYTES = 192 << 20,
     LEAST_CACHE_BYTES = 16 << 20,
+    LEAST_SLOTS = 1 << 10,
+    MOST_SLOTS = 1 << 16,
 };
 
 guint oid_key_hash(const void *key)
@@ -25,8 +27,12 @@ bool object_check_type(const git_oid *id, git_object_t found, git_object_t expec
 
 Reader *reader_new(const GArray *packs, git_odb *odb, size_t readers)
 {
+    size_t slots = 0;
+    for (guint i = 0; i < packs->len; i++)
+        slots += (size_t)2 * g_array_index(packs, PackFile, i).count;
+    slots = CLAMP(slots, LEAST_SLOTS, MOST_SLOTS);
     Reader *reader = g_new(Reader, 1);
-    *reader = (Reader){ packs, unpacker_new(MAX(ALL_CACHES_BYTES / readers, LEAST_CACHE_BYTES)), odb };
+    *reader = (Reader){ packs, slots, unpacker_new(slots, MAX(ALL_CACHES_BYTES / readers, LEAST_CACHE_BYTES)), odb };
     return reader;
 }
 

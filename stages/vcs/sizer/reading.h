@@ -5,6 +5,7 @@
 
 typedef struct {
     const GArray *packs;
+    size_t slots; /* of a cache of objects: in a small repository, touching the pages of a large one takes longest */
     Unpacker *unpacker;
     git_odb *odb;
 } Reader;

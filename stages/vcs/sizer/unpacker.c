@@ -9,8 +9,6 @@
 #include <zlib.h>
 
 enum {
-    SLOT_BITS = 16,
-    SLOTS = 1 << SLOT_BITS,
     MAX_DEFLATE_RATIO = 1032,
     MAX_BODY_BYTES = 1 << 30,
     SHORT_DELTA_BYTES = 512,
@@ -28,8 +26,9 @@ struct Unpacker {
     GArray *chain; /* PackEntry: the deltas on the way down to a base */
     GByteArray *delta;
     size_t cache_bytes, held_bytes, next_to_drop;
-    Body *bodies[SLOTS];
-    KnownType types[SLOTS];
+    size_t slots;
+    Body **bodies;
+    KnownType *types;
 };
 
 Body *body_new(git_object_t type, size_t size)
@@ -39,7 +38,7 @@ Body *body_new(git_object_t type, size_t size)
     return body;
 }
 
-Unpacker *unpacker_new(size_t cache_bytes)
+Unpacker *unpacker_new(size_t slots, size_t cache_bytes)
 {
     Unpacker *unpacker = g_new0(Unpacker, 1);
     if (!(unpacker->inflater = libdeflate_alloc_decompressor()) || inflateInit(&unpacker->peeker) != Z_OK)
@@ -47,6 +46,9 @@ Unpacker *unpacker_new(size_t cache_bytes)
     unpacker->chain = g_array_new(false, false, sizeof(PackEntry));
     unpacker->delta = g_byte_array_sized_new(1);
     unpacker->cache_bytes = cache_bytes;
+    unpacker->slots = slots;
+    unpacker->bodies = g_new0(Body *, slots);
+    unpacker->types = g_new0(KnownType, slots);
     return unpacker;
 }
 
@@ -59,18 +61,20 @@ static void drop(Unpacker *unpacker, size_t slot)
 
 void unpacker_free(Unpacker *unpacker)
 {
-    for (size_t slot = 0; slot < SLOTS; slot++)
+    for (size_t slot = 0; slot < unpacker->slots; slot++)
         drop(unpacker, slot);
     libdeflate_free_decompressor(unpacker->inflater);
     inflateEnd(&unpacker->peeker);
     g_array_unref(unpacker->chain);
     g_byte_array_unref(unpacker->delta);
+    g_free(unpacker->bodies);
+    g_free(unpacker->types);
     g_free(unpacker);
 }
 
-static size_t slot_of(const uint8_t *place)
+static size_t slot_of(const Unpacker *unpacker, const uint8_t *place)
 {
-    return (uintptr_t)place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
+    return ((uintptr_t)place * UINT64_C(0x9e3779b97f4a7c15) >> 32) * unpacker->slots >> 32;
 }
 
 static const uint8_t *place_of(const PackEntry *entry)
@@ -81,10 +85,10 @@ static const uint8_t *place_of(const PackEntry *entry)
 static void keep(Unpacker *unpacker, const PackEntry *entry, Body *body)
 {
     body->place = place_of(entry);
-    drop(unpacker, slot_of(body->place));
+    drop(unpacker, slot_of(unpacker, body->place));
     while (unpacker->held_bytes > 0 && unpacker->held_bytes + body->size > unpacker->cache_bytes)
-        drop(unpacker, unpacker->next_to_drop++ % SLOTS);
-    unpacker->bodies[slot_of(body->place)] = g_rc_box_acquire(body);
+        drop(unpacker, unpacker->next_to_drop++ % unpacker->slots);
+    unpacker->bodies[slot_of(unpacker, body->place)] = g_rc_box_acquire(body);
     unpacker->held_bytes += body->size;
 }
 
@@ -145,7 +149,7 @@ static Body *find_base(Unpacker *unpacker, const PackFile *pack, uint64_t offset
 {
     g_array_set_size(unpacker->chain, 0);
     for (PackEntry entry; step_down(unpacker, pack, offset, &entry, error); offset = entry.base_offset) {
-        Body *kept = unpacker->bodies[slot_of(place_of(&entry))];
+        Body *kept = unpacker->bodies[slot_of(unpacker, place_of(&entry))];
         if (kept && kept->place == place_of(&entry))
             return g_rc_box_acquire(kept);
         if (!entry.base_offset)
@@ -169,7 +173,8 @@ static bool find_type(Unpacker *unpacker, PackEntry entry, git_object_t *out_typ
 {
     g_array_set_size(unpacker->chain, 0);
     const KnownType *known;
-    while (entry.base_offset && (known = &unpacker->types[slot_of(place_of(&entry))])->place != place_of(&entry)) {
+    while (entry.base_offset &&
+           (known = &unpacker->types[slot_of(unpacker, place_of(&entry))])->place != place_of(&entry)) {
         g_array_append_val(unpacker->chain, entry);
         if (!step_down(unpacker, entry.pack, entry.base_offset, &entry, error))
             return false;
@@ -177,7 +182,7 @@ static bool find_type(Unpacker *unpacker, PackEntry entry, git_object_t *out_typ
     *out_type = entry.base_offset ? known->type : entry.type;
     for (guint i = 0; i < unpacker->chain->len; i++) {
         const uint8_t *place = place_of(&g_array_index(unpacker->chain, PackEntry, i));
-        unpacker->types[slot_of(place)] = (KnownType){ place, *out_type };
+        unpacker->types[slot_of(unpacker, place)] = (KnownType){ place, *out_type };
     }
     return true;
 }

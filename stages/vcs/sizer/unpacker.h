@@ -16,8 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Body, g_rc_box_release)
 
 typedef struct Unpacker Unpacker;
 
-/* It keeps up to `cache_bytes` of the bodies that it has made, for the deltas that build on them. */
-Unpacker *unpacker_new(size_t cache_bytes);
+/* It keeps up to `slots` of the bodies that it has made, and `cache_bytes` in all, for the deltas that build on them.
+ */
+Unpacker *unpacker_new(size_t slots, size_t cache_bytes);
 void unpacker_free(Unpacker *unpacker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unpacker, unpacker_free)
 

@@ -106,8 +106,11 @@ static bool start_daemon(Site *site, GError **error)
     return !problem || fail(error, "serve: %s", problem);
 }
 
-bool site_flush(const Site *site, GError **error)
+bool site_flush(Site *site, GError **error)
 {
+    if (!site->unflushed)
+        return true;
+    site->unflushed = false;
     g_auto(Fd) folder = open(site->values[PLACE_ARM], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return (folder >= 0 && syncfs(folder) == 0) || fail_errno(error, "flushing the file system");
 }
@@ -121,20 +124,24 @@ static char *own_path(const Site *site, const char *folder, const char *word, GE
     return NULL;
 }
 
-static bool copy_path(const Site *site, const char *folder, char *const *words, GError **error)
+static bool copy_path(Site *site, const char *folder, char *const *words, GError **error)
 {
     g_autofree char *from = g_canonicalize_filename(words[1], folder);
     g_autofree char *to = own_path(site, folder, words[2], error);
     g_autofree char *parent = to ? g_path_get_dirname(to) : NULL;
     g_autoptr(Tree) tree = to ? tree_scan(from, NULL, error) : NULL;
-    return tree && folder_make(parent, error) && tree_copy(tree, to, error) && site_flush(site, error);
+    site->unflushed = true;
+    return tree && folder_make(parent, error) && tree_copy(tree, to, error);
 }
 
-static bool remove_path(const Site *site, const char *folder, const char *word, GError **error)
+static bool remove_path(Site *site, const char *folder, const char *word, GError **error)
 {
     g_autofree char *path = own_path(site, folder, word, error);
     struct stat status;
-    return path && (lstat(path, &status) < 0 || (worktree_remove(path, error) && site_flush(site, error)));
+    if (!path || lstat(path, &status) < 0)
+        return path != NULL;
+    site->unflushed = true;
+    return worktree_remove(path, error);
 }
 
 static bool write_dirty_sets(const Facts *facts, const char *folder, const char *mark, GError **error)
@@ -189,6 +196,6 @@ bool site_run_in(Site *site, Placeholder place, const Json *script, bool keep_ou
 
 bool site_tidy(Site *site, GError **error)
 {
-    return path_remove(site->output_path, error) && remove_path(site, "/", site->values[VALUE_EXPORT], error) &&
-           remove_path(site, "/", site->values[PLACE_SCRATCH], error);
+    return path_remove(site->output_path, error) && path_remove(site->values[VALUE_EXPORT], error) &&
+           remove_path(site, "/", site->values[PLACE_SCRATCH], error) && site_flush(site, error);
 }

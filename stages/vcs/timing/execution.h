@@ -16,7 +16,8 @@ static inline bool site_run(Site *site, const Json *script, bool keep_output, Us
 char *site_ask(Site *site, char **words, GError **error);
 char *site_find_program(const Site *site, const char *word, GError **error);
 
-/* Writes out the file system's dirty pages, for which the next command that syncs a file would otherwise wait. */
-bool site_flush(const Site *site, GError **error);
-/* Removes the output, the export and the scratch folder. */
+/* If the site is `unflushed`, writes out the file system's dirty pages, for which the next command that syncs a file
+ * would otherwise wait. */
+bool site_flush(Site *site, GError **error);
+/* Removes the output, the export and the scratch folder, and flushes. */
 bool site_tidy(Site *site, GError **error);

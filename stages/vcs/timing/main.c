@@ -71,6 +71,8 @@ static void close_arm(void *data, Arm *arm)
 {
     ArmState *state = arm->state;
     g_clear_pointer(&state->site, site_free);
+    /* The runner would remove it too, but on one thread. */
+    worktree_remove(arm->folder, NULL);
     g_free(state->fault);
     g_free(state);
 }
@@ -112,7 +114,7 @@ static bool run_recipe(ArmState *state, const Json *operation, Sample *sample, G
     Site *site = state->site;
     const Json *subject = site->tool->subject;
     int64_t since_ns = monotonic_ns();
-    if (!site_run(site, vcs_recipe_part(subject, operation, "setup"), false, NULL, error))
+    if (!site_run(site, vcs_recipe_part(subject, operation, "setup"), false, NULL, error) || !site_flush(site, error))
         return false;
     lap(sample, "setup", &since_ns);
     int requests = count_requests(site);

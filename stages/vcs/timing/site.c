@@ -244,6 +244,7 @@ bool site_prepare(Site *site, GError **error)
 {
     const Facts *facts = site->ground->facts;
     site_set(site, VALUE_RUN, PREPARED_MARK);
+    site->unflushed = true;
     if (!prepare_somehow(site, error))
         return false;
     for (guint i = 0; i < facts->branches->len; i++) {

@@ -24,6 +24,7 @@ typedef struct {
     char **environment;
     char *output_path, *error_path;
     bool reloaded;        /* see tool_install */
+    bool unflushed;       /* it was prepared, or a script copied or removed something */
     const Json *fallback; /* the one by which it was prepared, or NULL */
     char *setback;        /* then, why the way before it failed */
     Service daemon;
