@@ -43,32 +43,6 @@ def test_the_operations_hold_in_any_order_on_a_repository_of_one_file(project: P
     assert passed(measure(project, {"operations": shuffled}, {"files": 1, "depth": 1, "commits": 1})) == shuffled
 
 
-def test_facts_come_from_a_repository_that_git_made(project: Project) -> None:
-    work = project.folder / "work"
-    work.mkdir()
-    git(work, "init", "-q", "-b", "trunk")
-    hot = "ho[t] é*.txt"
-    for name in [hot, "a b/c d", 'quote"d', "tab\there", "bell\a", "-dash", "trunk", "ünï/x", "back\\slash"]:
-        (work / name).parent.mkdir(exist_ok=True)
-        (work / name).write_text(f"{name}\nsecond\nno final line feed")
-    (work / "binary").write_bytes(b"\0\1\2")
-    (work / "empty").touch()
-    (work / "link").symlink_to("a b")
-    (work / "-dash").chmod(0o755)
-    git(work, "add", "-A")
-    git(work, "commit", "-qm", "first")
-    # The merge drops the side's change, which a log of the path therefore leaves out.
-    for branch in ("side", "trunk"):
-        git(work, "checkout", "-q", "-B", branch, "trunk")
-        (work / hot).write_text(f"{branch}\nsecond")
-        git(work, "commit", "-qam", branch)
-    git(work, "merge", "-q", "-s", "ours", "-m", "merge", "side")
-    git(project.folder, "clone", "-q", "--bare", "work", "real.git")
-    rows = measure(project, {"inputs": {"repo": "./real.git"}})
-    assert passed(rows) == OPERATIONS
-    assert rows[0]["tier"] is None
-
-
 def test_each_oracle_fails_when_the_timed_command_does_nothing(project: Project) -> None:
     rows = measure(project, git_with({name: timed("true") for name in OPERATIONS}), code=1)
     assert passed(rows) == ["status.clean"]
@@ -317,7 +291,8 @@ def test_an_input_that_is_no_usable_repository_is_named(project: Project, making
 
 def test_a_work_tree_stands_for_its_repository(project: Project) -> None:
     make_work_tree(project)
-    assert passed(measure(project, {"inputs": {"repo": "./work"}, "operations": ["push.branch"]})) == ["push.branch"]
+    rows = measure(project, {"inputs": {"repo": "./work"}, "operations": ["push.branch"]})
+    assert passed(rows) == ["push.branch"] and rows[0]["tier"] is None
 
 
 def make_work_tree(project: Project) -> None:

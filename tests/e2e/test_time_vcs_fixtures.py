@@ -63,6 +63,7 @@ def make_awkward_repository(work: Path, names: list[str]) -> Json:
     (work / "link").symlink_to("a b")
     names = [*names, HOT, "a b/c d", 'quote"d', "tab\there", "-dash", "tr+unk", "ünï/x", "re:x", "bench2-added-0"]
     commit(work, {name: b"first\nsecond $Id$\nno final line feed" for name in names})
+    (work / "-dash").chmod(0o755)
     commit(work, {"binary": b"\0\1\2", "empty": b"", "dos": b"one\r\ntwo\r\n", "unix.bat": b"one\ntwo\n"})
     # The merge drops the side's change, which git's log of the path therefore leaves out.
     for branch in ("bench-side/x", "tr+unk"):
@@ -81,7 +82,7 @@ def make_awkward_repository(work: Path, names: list[str]) -> Json:
 
 
 def test_git_passes_on_an_awkward_repository(project: Project) -> None:
-    fixture = make_awkward_repository(project.folder / "work", ["line\nbreak", "bell\a", os.fsdecode(b"\xff")])
+    fixture = make_awkward_repository(project.folder / "work", ["line\nbreak", "bell\a", "b\\s", os.fsdecode(b"\xff")])
     rows = measure(project, {"subjects": ["git", {"name": "hg", "like": "hg", "program": "true"}]}, fixture=fixture)
     assert ends(rows, "git") == dict.fromkeys(OPERATIONS, True) and rows[0]["fixture_has_attributes"]
     assert set(ends(rows, "hg").values()) == {"hg_forbids_line_breaks_in_file_names"}
