@@ -29,7 +29,7 @@ static const Field tree_fields[] = {
     { "tree", FIELD_INT, "Its id.", .required = true },
     { "dataset", FIELD_TEXT, "Its name.", .required = true },
     { "verdict", FIELD_CHOICE, "`damaged`: the trace contradicts itself about it.", .required = true,
-      .choices = (const char *const[]){ "agrees", "diverged", "unreplayable", "damaged", NULL } },
+      .choices = tree_verdicts },
     { "reason", FIELD_TEXT, "Why it is unreplayable.", .required = true, .nullable = true },
     { "ops", FIELD_INT, "Its operations.", .required = true },
     { "compared", FIELD_INT, "Those that were compared.", .required = true },

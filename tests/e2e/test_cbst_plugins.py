@@ -63,16 +63,16 @@ def test_the_example_is_built_checked_and_timed_as_its_page_says(project: Projec
         ("fill", "model", None), ("fill", "mine", True), ("erase", "model", None), ("erase", "mine", True)]
 
 
-@pytest.mark.parametrize("workload", ["rules", "churn"])
-def test_a_trace_follows_its_seed_and_is_pinned_by_its_uncompressed_bytes(project: Project, workload: str) -> None:
+@pytest.mark.parametrize("workload, released", [("rules", "acf33b8d1b9acd3d"), ("churn", "c6267ed720decf55")])
+def test_a_trace_follows_its_seed_and_is_pinned_uncompressed(project: Project, workload: str, released: str) -> None:
     digests = []
-    for seed in (1, 2, 1):
+    for seed in (2, 1):
         path = generate(project, f"policy: dyng_default, workload: {workload}, ops: 50, keys: 20, seed: {seed}, "
                                  "cache: false")
         digests.append(hashlib.sha256(subprocess.check_output(["zstd", "-dc", path])).hexdigest())
-    assert digests[0] == digests[2] != digests[1]
+    assert digests[0] != digests[1] and digests[1].startswith(released)
     project.engine("pin", "m.yaml")
-    assert json.loads((project.folder / "m.lock").read_text())["steps"]["t"]["outputs"]["trace"] == digests[0]
+    assert json.loads((project.folder / "m.lock").read_text())["steps"]["t"]["outputs"]["trace"] == digests[1]
 
 
 def test_a_trace_remembers_a_policy_of_the_users(project: Project) -> None:

@@ -14,7 +14,7 @@ static bool measure_rows(CbstModel *model, int32_t *counts, int64_t *out_total)
             *out_total += node->length;
             continue;
         }
-        CbstModelRow row = model_walk_row(model, node->value, NULL);
+        CbstModelRow row = cbst_model_row_at(model, node->value, NULL);
         if (row.length + row.segments - 1 > model->payload.bump)
             return model_undefined(model, "the chain of key %d never ends", node->key);
         counts[id] = (int32_t)row.length;
@@ -31,7 +31,7 @@ static void lay_out_rows(CbstModel *model, const int32_t *counts, int32_t *packe
         if (model->nodes.all[id].dropped)
             continue;
         if (!node->avail) {
-            model_walk_row(model, node->value, packed + offset);
+            cbst_model_row_at(model, node->value, packed + offset);
             node->length = (int32_t)padded_slots(counts[id]);
         }
         packed[offset + counts[id]] = CBST_MODEL_END;

@@ -122,14 +122,20 @@ CbstModelNode cbst_model_node(const CbstModel *model, int64_t rank)
 
 CbstModelRow cbst_model_row(const CbstModel *model, int64_t rank, int32_t *values)
 {
-    return model_walk_row(model, cbst_model_node(model, rank).value, values);
+    return cbst_model_row_at(model, cbst_model_node(model, rank).value, values);
+}
+
+CbstModelNode cbst_model_next_node(const CbstModel *model, int64_t *cursor)
+{
+    while (model->nodes.all[*cursor].dropped)
+        ++*cursor;
+    return model->nodes.all[(*cursor)++].fields;
 }
 
 void cbst_model_keys(const CbstModel *model, int32_t *keys)
 {
-    for (int64_t id = 0; id < model->nodes.end; id++)
-        if (!model->nodes.all[id].dropped)
-            *keys++ = model->nodes.all[id].fields.key;
+    for (int64_t rank = 0, cursor = 0; rank < model->nodes.count; rank++)
+        keys[rank] = cbst_model_next_node(model, &cursor).key;
 }
 
 void cbst_model_subtree_avail(const CbstModel *model, int32_t *counts)

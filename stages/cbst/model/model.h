@@ -137,7 +137,6 @@ bool model_append_segment(CbstModel *model, const Item *item, int64_t slots);
 void model_clear_from(CbstModel *model, int64_t offset);
 bool model_make_room(CbstModel *model, int64_t need);
 bool model_keep_headroom(CbstModel *model);
-CbstModelRow model_walk_row(const CbstModel *model, int64_t offset, int32_t *values);
 /* Before a write that trusts the node's occupancy. */
 void model_trust_occupancy(CbstModel *model, const CbstModelNode *node);
 

@@ -100,7 +100,7 @@ bool model_keep_headroom(CbstModel *model)
     return model_make_room(model, smaller_of(payload->bump + payload->capacity / 8, model->policy.max_payload));
 }
 
-CbstModelRow model_walk_row(const CbstModel *model, int64_t offset, int32_t *values)
+CbstModelRow cbst_model_row_at(const CbstModel *model, int64_t offset, int32_t *values)
 {
     CbstModelRow row = { .segments = 1 };
     int64_t limit = smaller_of(model->payload.bump, model->payload.capacity);

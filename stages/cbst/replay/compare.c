@@ -93,7 +93,7 @@ static char *show_bins(const int64_t *counts)
 static void compare_bins(Comparison *comparison, const TraceOp *op, const EngineCbstBins *bins)
 {
     for (int kind = 0; kind < TRACE_BIN_KINDS; kind++) {
-        if (!op->has_bins[kind] || memcmp(op->bins[kind], trace_bin_counts(bins, kind), sizeof op->bins[kind]) == 0)
+        if (memcmp(op->bins[kind], trace_bin_counts(bins, kind), sizeof op->bins[kind]) == 0)
             continue;
         g_autofree char *expected = show_bins(op->bins[kind]);
         g_autofree char *actual = show_bins(trace_bin_counts(bins, kind));
@@ -112,7 +112,7 @@ void compare_results(Comparison *comparison, const TraceOp *op, const EngineCbst
     if (fields->before)
         compare_scalars(comparison, "before", &op->before, &mirror->before);
     compare_scalars(comparison, "after", &op->after, &mirror->after);
-    if (fields->bins)
+    if (fields->bins && op->has_bins)
         compare_bins(comparison, op, &result->bins);
 }
 
@@ -150,7 +150,7 @@ static bool moved_unnamed_key(const TreeState *state, EngineCbstArray named)
 
 static Events infer_events(const EngineCbstOp *input, Side side)
 {
-    if (input->kind == ENGINE_CBST_CONSTRUCT || input->kind == ENGINE_CBST_REBUILD)
+    if (trace_op_builds(input->kind))
         return (Events){ 0 };
     const int64_t *before = side.before->values, *after = side.after->values;
     return (Events){

@@ -17,6 +17,8 @@ typedef enum {
     TREE_DAMAGED,
 } Verdict;
 
+const char *const tree_verdicts[] = { "agrees", "diverged", "unreplayable", "damaged", NULL };
+
 typedef struct {
     int64_t id;
     char *dataset;
@@ -269,7 +271,6 @@ static void replay_op(Replay *replay, LiveTree *tree, const TraceOp *op)
 
 static void end_tree(Replay *replay, LiveTree *tree)
 {
-    static const char *const verdicts[] = { "agrees", "diverged", "unreplayable", "damaged" };
     tracker_flush(replay->tracker);
     turn_to(replay, tree);
     if (tree->verdict == TREE_AGREES && tree->compared > 0)
@@ -281,7 +282,7 @@ static void end_tree(Replay *replay, LiveTree *tree)
     Json *summary = cJSON_CreateObject();
     json_add_int(summary, "tree", tree->id);
     json_add_text(summary, "dataset", tree->dataset);
-    json_add_text(summary, "verdict", verdicts[tree->verdict]);
+    json_add_text(summary, "verdict", tree_verdicts[tree->verdict]);
     json_add_text(summary, "reason", tree->reason);
     json_add_int(summary, "ops", tree->ops);
     json_add_int(summary, "compared", tree->compared);

@@ -52,6 +52,9 @@ typedef void (*ReplayListener)(const char *list, Json *value, void *data);
 void replay_trace(OpenStore store, const ReplayRules *rules, const ReplayTrace *trace, ReplayProgress *progress,
                   ReplayListener listener, void *data);
 
+/* What an item of "trees" may have as its "verdict". */
+extern const char *const tree_verdicts[];
+
 /* An item of "mismatches". `dataset` may be NULL. */
 Json *mismatch_new(const OpPlace *place, const char *dataset, const char *field, int64_t key, const char *expected,
                    const char *actual);

@@ -31,17 +31,6 @@ guint draft_item_count(const Draft *draft)
     return draft_builds(draft) ? draft->starts->len : draft->keys->len;
 }
 
-/* Where the item starts in the payload; for the one after the last, where that ends. */
-static guint item_start(const Draft *draft, guint item)
-{
-    int32_t start = 0;
-    if (draft_builds(draft))
-        start = item < draft->starts->len ? value_at(draft->starts, item) : INT32_MAX;
-    else if (item > 0 && item <= draft->prefix->len)
-        start = value_at(draft->prefix, item - 1);
-    return (guint)CLAMP(start, 0, (int64_t)draft->payload->len);
-}
-
 typedef struct {
     guint first, end;
 } Range;
@@ -61,12 +50,13 @@ static Draft *draft_without(const Draft *draft, Range items, Range values)
     Draft *edited = draft_new(draft->kind);
     edited->has_counts = draft->has_counts;
     edited->capacity = draft->capacity;
+    EngineCbstOp op = draft_op(draft);
     for (guint item = 0; item < draft_item_count(draft); item++) {
         if (is_in(items, item))
             continue;
         guint start = edited->payload->len;
         int32_t count = value_or_zero(draft->counts, item);
-        for (guint i = item_start(draft, item), end = item_start(draft, item + 1); i < end; i++) {
+        for (guint i = trace_item_start(&op, item), end = trace_item_start(&op, item + 1); i < end; i++) {
             if (is_in(values, i) && value_at(draft->payload, i) > 0)
                 count -= count > 0;
             else

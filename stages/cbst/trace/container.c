@@ -104,10 +104,8 @@ const Source *container_source(const Container *container)
 
 static bool open_side_file(Container *container, GError **error)
 {
-    g_autofree char *path = trace_side_path(container->path);
-    bool compressed = g_str_has_suffix(path, ".zst");
-    g_autofree char *other = compressed ? g_strndup(path, strlen(path) - 4) : g_strconcat(path, ".zst", NULL);
-    container->side = source_open(access(path, F_OK) != 0 && access(other, F_OK) == 0 ? other : path, error);
+    g_autofree char *path = trace_find_side_path(container->path);
+    container->side = source_open(path, error);
     return container->side && check_head(container->side, TRACE_SIDE_MAGIC, "side file of a trace", error);
 }
 
@@ -318,6 +316,12 @@ bool container_pick(const Container *container, const RawRecord *record, const F
             return fail_source(container->source, record->offset, error, "the record lacks the field '%s'",
                                specs[i].name);
     return true;
+}
+
+const int32_t *raw_take_aligned(const RawField *array)
+{
+    uint8_t *aligned = (uint8_t *)array->data - (uintptr_t)array->data % sizeof(int32_t);
+    return memmove(aligned, array->data, array->count * sizeof(int32_t));
 }
 
 bool raw_is(const RawField *string, const char *text)

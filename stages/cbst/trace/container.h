@@ -52,6 +52,9 @@ typedef struct {
 bool container_pick(const Container *container, const RawRecord *record, const FieldSpec *specs, size_t count,
                     const RawField **out_fields, GError **error);
 
+/* The elements of a 32-bit array that are at hand. It moves them down to an aligned address, over the head of their
+ * field, so `data` is of no more use. */
+const int32_t *raw_take_aligned(const RawField *array);
 bool raw_is(const RawField *string, const char *text);
 /* Copies. A field that is NULL gives NULL, or an empty list. */
 char *raw_string(const RawField *string);

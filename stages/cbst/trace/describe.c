@@ -20,32 +20,20 @@ static void add_values(GString *text, EngineCbstArray values)
     g_string_append_c(text, ']');
 }
 
-static bool builds(const EngineCbstOp *op)
-{
-    return op->kind == ENGINE_CBST_CONSTRUCT || op->kind == ENGINE_CBST_REBUILD;
-}
-
-static int64_t item_start(const EngineCbstOp *op, int64_t item)
-{
-    if (builds(op))
-        return item < op->starts.count ? CLAMP(op->starts.values[item], 0, op->payload.count) : op->payload.count;
-    return item > 0 ? CLAMP(op->prefix.values[item - 1], 0, op->payload.count) : 0;
-}
-
 static void add_item(GString *text, const EngineCbstOp *op, int64_t item)
 {
     if (op->kind == ENGINE_CBST_REBUILD)
         g_string_append_printf(text, "%" PRId64 ": ", item + 1);
     else if (op->kind != ENGINE_CBST_INSERT && item < op->keys.count)
         g_string_append_printf(text, "%d: ", op->keys.values[item]);
-    int64_t start = item_start(op, item), count = MAX(item_start(op, item + 1) - start, 0);
+    int64_t start = trace_item_start(op, item), count = MAX(trace_item_start(op, item + 1) - start, 0);
     add_values(text, (EngineCbstArray){ count ? op->payload.values + start : NULL, count });
 }
 
 char *describe_op(const EngineCbstOp *op)
 {
     GString *text = g_string_new(trace_op_names[op->kind]);
-    int64_t items = builds(op) ? op->starts.count : op->prefix.count;
+    int64_t items = trace_op_builds(op->kind) ? op->starts.count : op->prefix.count;
     for (int64_t item = 0; item < MIN(items, SHOWN_ITEMS); item++)
         add_item(g_string_append(text, item ? ", " : " "), op, item);
     if (items > SHOWN_ITEMS)

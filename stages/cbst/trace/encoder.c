@@ -21,9 +21,15 @@ typedef struct {
 } Sink;
 
 struct Encoder {
-    Sink trace, side;
+    GThread *thread; /* while it runs, the next three are its own */
+    Sink trace;
     Hasher *content;
-    Buffer record;
+    Buffer flushed;
+
+    Sink side;
+    char *side_path;
+    Buffer gathered;
+    size_t record_start;
     uint32_t field_count;
     int64_t next_seq;
     GError *error;
@@ -84,30 +90,68 @@ Encoder *encoder_new(const char *path, GError **error)
 {
     Encoder *encoder = g_new0(Encoder, 1);
     encoder->content = hasher_new();
+    encoder->side_path = trace_side_path(path);
     if (!sink_open(&encoder->trace, path, TRACE_MAGIC, encoder->content, error))
         g_clear_pointer(&encoder, encoder_free);
     return encoder;
 }
 
+static void *write_flushed(void *data)
+{
+    Encoder *encoder = data;
+    GError *error = NULL;
+    hasher_add(encoder->content, encoder->flushed.data, encoder->flushed.size);
+    sink_write(&encoder->trace, encoder->flushed.data, encoder->flushed.size, ZSTD_e_continue, &error);
+    return error;
+}
+
+/* Tells the first error so far. */
+static bool await_thread(Encoder *encoder, GError **error)
+{
+    g_autoptr(GError) cause = encoder->thread ? g_thread_join(g_steal_pointer(&encoder->thread)) : NULL;
+    if (!encoder->error)
+        encoder->error = g_steal_pointer(&cause);
+    return !encoder->error || fail(error, "%s", encoder->error->message);
+}
+
+size_t encoder_gathered_bytes(const Encoder *encoder)
+{
+    return encoder->gathered.size;
+}
+
+bool encoder_flush(Encoder *encoder, GError **error)
+{
+    if (!await_thread(encoder, error))
+        return false;
+    Buffer written = encoder->flushed;
+    encoder->flushed = encoder->gathered;
+    encoder->gathered = (Buffer){ written.data, 0, written.capacity };
+    encoder->thread = g_thread_new("trace", write_flushed, encoder);
+    return true;
+}
+
 void encoder_free(Encoder *encoder)
 {
+    await_thread(encoder, NULL);
     sink_clear(&encoder->trace);
     sink_clear(&encoder->side);
     hasher_free(encoder->content);
-    buffer_clear(&encoder->record);
+    buffer_clear(&encoder->flushed);
+    buffer_clear(&encoder->gathered);
+    g_free(encoder->side_path);
     g_clear_error(&encoder->error);
     g_free(encoder);
 }
 
 static void put_number(Encoder *encoder, uint64_t number, size_t size)
 {
-    buffer_append(&encoder->record, &number, size);
+    buffer_append(&encoder->gathered, &number, size);
 }
 
 static void put_text(Encoder *encoder, const char *text, size_t length_bytes)
 {
     put_number(encoder, strlen(text), length_bytes);
-    buffer_append(&encoder->record, text, strlen(text));
+    buffer_append(&encoder->gathered, text, strlen(text));
 }
 
 static void begin_field(Encoder *encoder, TraceType type, const char *name)
@@ -121,6 +165,17 @@ void encode_integer(Encoder *encoder, const char *name, int64_t value)
 {
     begin_field(encoder, TYPE_INTEGER, name);
     put_number(encoder, (uint64_t)value, 8);
+}
+
+Blank encode_blank(Encoder *encoder, const char *name)
+{
+    encode_integer(encoder, name, 0);
+    return encoder->gathered.size - sizeof(uint64_t);
+}
+
+void encoder_fill(Encoder *encoder, Blank blank, uint64_t value)
+{
+    memcpy(encoder->gathered.data + blank, &value, sizeof value);
 }
 
 void encode_string(Encoder *encoder, const char *name, const char *text)
@@ -139,9 +194,8 @@ void encode_strings(Encoder *encoder, const char *name, const char *const *texts
 
 static void put_aside(Encoder *encoder, const void *data, size_t size)
 {
-    g_autofree char *path = trace_side_path(encoder->trace.path);
-    if (encoder->error ||
-        (!encoder->side.path && !sink_open(&encoder->side, path, TRACE_SIDE_MAGIC, NULL, &encoder->error)))
+    if (encoder->error || (!encoder->side.path &&
+                           !sink_open(&encoder->side, encoder->side_path, TRACE_SIDE_MAGIC, NULL, &encoder->error)))
         return;
     put_number(encoder, (uint64_t)encoder->side.size, 8);
     sink_write(&encoder->side, data, size, ZSTD_e_continue, &encoder->error);
@@ -159,35 +213,26 @@ void encode_array(Encoder *encoder, const char *name, const void *elements, size
     if (storage == STORAGE_SIDE_FILE)
         put_aside(encoder, elements, size);
     if (storage == STORAGE_INLINE)
-        buffer_append(&encoder->record, elements, size);
+        buffer_append(&encoder->gathered, elements, size);
     else
         put_number(encoder, fnv_add(FNV_START, elements, size), 8);
 }
 
 void encoder_begin_record(Encoder *encoder, TraceTag tag)
 {
-    encoder->record.size = encoder->field_count = 0;
+    encoder->record_start = encoder->gathered.size;
+    encoder->field_count = 0;
     put_number(encoder, tag, 4);
     put_number(encoder, 0, 8);
     put_number(encoder, 0, 4);
     encode_integer(encoder, "seq", encoder->next_seq++);
 }
 
-static bool is_sound(const Encoder *encoder, GError **error)
+void encoder_end_record(Encoder *encoder)
 {
-    return !encoder->error || fail(error, "%s", encoder->error->message);
-}
-
-bool encoder_end_record(Encoder *encoder, GError **error)
-{
-    Buffer *record = &encoder->record;
-    uint64_t body_bytes = record->size - TRACE_RECORD_HEAD_BYTES;
-    memcpy(record->data + 4, &body_bytes, sizeof body_bytes);
-    memcpy(record->data + TRACE_RECORD_HEAD_BYTES, &encoder->field_count, sizeof encoder->field_count);
-    hasher_add(encoder->content, record->data, record->size);
-    if (!encoder->error)
-        sink_write(&encoder->trace, record->data, record->size, ZSTD_e_continue, &encoder->error);
-    return is_sound(encoder, error);
+    size_t body = encoder->record_start + TRACE_RECORD_HEAD_BYTES;
+    encoder_fill(encoder, body - sizeof(uint64_t), encoder->gathered.size - body);
+    memcpy(encoder->gathered.data + body, &encoder->field_count, sizeof encoder->field_count);
 }
 
 int64_t encoder_side_bytes(const Encoder *encoder)
@@ -197,7 +242,9 @@ int64_t encoder_side_bytes(const Encoder *encoder)
 
 bool encoder_finish(Encoder *encoder, Digest *out_content, GError **error)
 {
+    if (!encoder_flush(encoder, error) || !await_thread(encoder, error))
+        return false;
     if (out_content)
         *out_content = hasher_finish(encoder->content);
-    return is_sound(encoder, error) && sink_finish(&encoder->side, error) && sink_finish(&encoder->trace, error);
+    return sink_finish(&encoder->side, error) && sink_finish(&encoder->trace, error);
 }

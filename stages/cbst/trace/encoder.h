@@ -1,5 +1,6 @@
 /* Writes records of named fields, and the side file: the counterpart of container.h. A path that ends in .zst is
- * compressed. The first error is kept until encoder_end_record or encoder_finish tells it. */
+ * compressed. Records gather in memory until encoder_flush, which has a thread hash, compress and write them, so an
+ * error is told by a later encoder_flush or by encoder_finish. */
 #pragma once
 
 #include "engine/base/digest.h"
@@ -12,7 +13,9 @@ void encoder_free(Encoder *encoder);
 
 /* Gives the record its `seq`. */
 void encoder_begin_record(Encoder *encoder, TraceTag tag);
-bool encoder_end_record(Encoder *encoder, GError **error);
+void encoder_end_record(Encoder *encoder);
+size_t encoder_gathered_bytes(const Encoder *encoder);
+bool encoder_flush(Encoder *encoder, GError **error);
 
 void encode_integer(Encoder *encoder, const char *name, int64_t value);
 void encode_string(Encoder *encoder, const char *name, const char *text);
@@ -20,6 +23,11 @@ void encode_strings(Encoder *encoder, const char *name, const char *const *texts
 /* An empty array is always inline. */
 void encode_array(Encoder *encoder, const char *name, const void *elements, size_t count, int element_bytes,
                   TraceStorage storage);
+
+/* An integer that gets its value later, but before the next flush. Never 0. */
+typedef size_t Blank;
+Blank encode_blank(Encoder *encoder, const char *name);
+void encoder_fill(Encoder *encoder, Blank blank, uint64_t value);
 
 /* With its head; 0 if there is none. */
 int64_t encoder_side_bytes(const Encoder *encoder);

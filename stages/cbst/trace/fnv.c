@@ -4,6 +4,7 @@
 
 enum {
     LANES = 6, /* whose hashes and pointers just fit the registers of x86-64 */
+    FULL_QUEUE_BYTES = 64 * 1024 * 1024,
 };
 
 typedef struct {
@@ -62,4 +63,26 @@ void fnv_run(FnvJob *jobs, size_t count)
                 *lane = (Lane){ &idle, busy->next, busy->left };
         advance(lanes);
     }
+}
+
+void fnv_queue_add(FnvQueue *queue, FnvJob job)
+{
+    queue->jobs[queue->count++] = job;
+    buffer_append(&queue->copies, job.data, job.size);
+}
+
+bool fnv_queue_is_full(const FnvQueue *queue)
+{
+    return queue->count == FNV_QUEUE_JOBS || queue->copies.size > FULL_QUEUE_BYTES;
+}
+
+size_t fnv_queue_run(FnvQueue *queue)
+{
+    size_t count = queue->count;
+    const uint8_t *copy = buffer_resize(&queue->copies, 0);
+    for (size_t i = 0; i < count; copy += queue->jobs[i++].size)
+        queue->jobs[i].data = copy;
+    fnv_run(queue->jobs, count);
+    queue->count = 0;
+    return count;
 }

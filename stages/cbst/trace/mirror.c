@@ -11,6 +11,7 @@ enum {
     /* Fills what a store must write, so that what it leaves out is never right by chance. */
     UNWRITTEN = 0xa5,
     GUARD_BYTES = 64, /* of that, after each buffer */
+    PIECE_KEYS = 128,
 };
 
 EngineCbstArray store_mapping(const EngineCbstOp *op, const EngineCbstResult *result)
@@ -43,10 +44,10 @@ static bool check_guard(const Buffer *buffer, const char *call, GError **error)
            fail(error, "%s wrote past the end of its buffer", call);
 }
 
-static bool check_answer(const Mirror *mirror, bool given, const char *call, const EngineCbstMessage *message,
+static bool check_answer(const Buffer *answer, bool given, const char *call, const EngineCbstMessage *message,
                          GError **error)
 {
-    return given ? check_guard(&mirror->answer, call, error) : call_failed(call, message, error);
+    return given ? check_guard(answer, call, error) : call_failed(call, message, error);
 }
 
 /* Fletcher's sums, which also tell when values have changed places. */
@@ -85,7 +86,7 @@ void mirror_clear(Mirror *mirror)
     state_clear(&mirror->state);
     buffer_clear(&mirror->mapping);
     buffer_clear(&mirror->answer);
-    buffer_clear(&mirror->columns);
+    buffer_clear(&mirror->rows);
 }
 
 bool mirror_apply(Mirror *mirror, const EngineCbstOp *op, EngineCbstResult *out_result, GError **error)
@@ -119,14 +120,15 @@ static bool read_lists(Mirror *mirror, const EngineCbstTouched *touched, GError 
     bool resized = count != mirror->state.count;
     if (touched->everything || touched->keys || resized) {
         int32_t *keys = blank_answer(&mirror->answer, count * sizeof *keys);
-        if (!check_answer(mirror, mirror->table->read_keys(mirror->tree, keys, &message), "read_keys", &message, error))
+        if (!check_answer(&mirror->answer, mirror->table->read_keys(mirror->tree, keys, &message), "read_keys",
+                          &message, error))
             return false;
         if (!state_set_keys(&mirror->state, keys, count, error))
             return fail_prefix(error, "read_keys");
     }
     if (touched->everything || touched->subtree_avail || resized) {
         int32_t *counts = blank_answer(&mirror->answer, count * sizeof *counts);
-        if (!check_answer(mirror, mirror->table->read_subtree_avail(mirror->tree, counts, &message),
+        if (!check_answer(&mirror->answer, mirror->table->read_subtree_avail(mirror->tree, counts, &message),
                           "read_subtree_avail", &message, error))
             return false;
         state_set_subtree(&mirror->state, counts, count);
@@ -142,46 +144,62 @@ static bool check_ranks(EngineCbstRanks nodes, int64_t node_count, GError **erro
     return valid || fail(error, "read_touched gave ranks that do not ascend within the tree");
 }
 
-/* Gives the sum of the rows' lengths. */
-static bool read_columns(Mirror *mirror, EngineCbstRanks nodes, Records *records, size_t *out_values, GError **error)
+/* Into `answer`. Adds up the rows' lengths. */
+static bool read_records(Mirror *mirror, EngineCbstRanks nodes, size_t *values, GError **error)
 {
     EngineCbstMessage message = { 0 };
-    size_t count = records->count;
-    EngineCbstRecord *answer = blank_answer(&mirror->answer, count * sizeof *answer);
-    if (!check_answer(mirror, mirror->table->read_records(mirror->tree, nodes, answer, &message), "read_records",
-                      &message, error))
+    EngineCbstRecord *records = blank_answer(&mirror->answer, (size_t)nodes.count * sizeof *records);
+    if (nodes.count > 0 &&
+        !check_answer(&mirror->answer, mirror->table->read_records(mirror->tree, nodes, records, &message),
+                      "read_records", &message, error))
         return false;
-    int32_t *columns = buffer_resize(&mirror->columns, count * sizeof *answer);
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        records->columns[column] = columns + column * count;
-    for (size_t i = 0; i < count; i++) {
-        int32_t key = mirror->state.columns[COLUMN_KEY][nodes.ranks ? (size_t)nodes.ranks[i] : i];
-        if (answer[i].key != key || answer[i].row_len < 0)
-            return fail(error, "read_records gave the key %d and a row of %d values for the key %d", answer[i].key,
-                        answer[i].row_len, key);
-        *out_values += (size_t)answer[i].row_len;
-        for (int column = 0; column < COLUMN_COUNT; column++)
-            columns[column * count + i] = ((const Packed32 *)&answer[i])[column];
+    for (int64_t i = 0; i < nodes.count; i++) {
+        int32_t key = mirror->state.columns[COLUMN_KEY][nodes.ranks ? nodes.ranks[i] : i];
+        if (records[i].key != key || records[i].row_len < 0)
+            return fail(error, "read_records gave the key %d and a row of %d values for the key %d", records[i].key,
+                        records[i].row_len, key);
+        *values += (size_t)records[i].row_len;
     }
     return true;
 }
 
-static bool read_records(Mirror *mirror, EngineCbstRanks nodes, size_t max_row_values, GError **error)
+static bool read_rows(Mirror *mirror, EngineCbstRanks nodes, size_t values, GError **error)
 {
-    Records records = { (size_t)nodes.count };
+    EngineCbstMessage message = { 0 };
+    int32_t *rows = blank_answer(&mirror->rows, values * sizeof *rows);
+    return values == 0 ||
+           check_answer(&mirror->rows, mirror->table->read_rows(mirror->tree, nodes, rows, (int64_t)values, &message),
+                        "read_rows", &message, error);
+}
+
+/* Turns them into columns a piece at a time, which stays in the cache. */
+static bool put_records(Mirror *mirror, size_t count, GError **error)
+{
+    const Packed32 *fields = (const Packed32 *)mirror->answer.data, *row = (const Packed32 *)mirror->rows.data;
+    int32_t columns[COLUMN_COUNT][PIECE_KEYS];
+    Records piece = { 0 };
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        piece.columns[column] = columns[column];
+    for (; count > 0; count -= piece.count) {
+        piece.count = MIN(count, PIECE_KEYS);
+        piece.rows = row;
+        for (size_t i = 0; i < piece.count; i++, row += fields[COLUMN_ROW_LEN], fields += COLUMN_COUNT)
+            for (int column = 0; column < COLUMN_COUNT; column++)
+                columns[column][i] = fields[column];
+        if (!state_put(&mirror->state, &piece, error))
+            return false;
+    }
+    return state_end(&mirror->state, error) || fail_prefix(error, "read_touched left out a new node");
+}
+
+static bool read_nodes(Mirror *mirror, EngineCbstRanks nodes, size_t max_row_values, GError **error)
+{
     size_t values = 0;
-    if (nodes.count > 0 && !read_columns(mirror, nodes, &records, &values, error))
+    if (!read_records(mirror, nodes, &values, error))
         return false;
     if (values > max_row_values)
         return fail(error, "read_records gave rows of %zu values in all, far more than there should be", values);
-    EngineCbstMessage message = { 0 };
-    int32_t *rows = blank_answer(&mirror->answer, values * sizeof *rows);
-    if (values > 0 &&
-        !check_answer(mirror, mirror->table->read_rows(mirror->tree, nodes, rows, (int64_t)values, &message),
-                      "read_rows", &message, error))
-        return false;
-    records.rows = rows;
-    return state_put(&mirror->state, &records, error) || fail_prefix(error, "read_touched left out a new node");
+    return read_rows(mirror, nodes, values, error) && put_records(mirror, (size_t)nodes.count, error);
 }
 
 bool mirror_read_state(Mirror *mirror, MirrorReading reading, GError **error)
@@ -195,5 +213,5 @@ bool mirror_read_state(Mirror *mirror, MirrorReading reading, GError **error)
         touched.nodes = (EngineCbstRanks){ NULL, mirror->node_count };
     state_begin(&mirror->state);
     return check_ranks(touched.nodes, mirror->node_count, error) && read_lists(mirror, &touched, error) &&
-           read_records(mirror, touched.nodes, reading.max_row_values, error);
+           read_nodes(mirror, touched.nodes, reading.max_row_values, error);
 }

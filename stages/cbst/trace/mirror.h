@@ -16,7 +16,7 @@ typedef struct {
     Scalars before, after; /* the last operation */
     int64_t node_count;
     TreeState state;
-    Buffer mapping, answer, columns;
+    Buffer mapping, answer, rows;
 } Mirror;
 
 bool mirror_init(Mirror *mirror, OpenStore store, const EngineCbstPolicy *policy, const char *dataset, int32_t capacity,

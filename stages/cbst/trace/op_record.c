@@ -125,17 +125,14 @@ typedef struct {
     const RawRecord *record;
     const RawField *fields[SLOT_COUNT];
     TraceOp *op;
+    OpTexts *texts;
     GError *error;
 } Parser;
 
-void op_copies_clear(OpCopies *copies)
+void op_texts_clear(OpTexts *texts)
 {
-    Buffer *buffers[] = { &copies->keys,   &copies->payload, &copies->prefix,
-                          &copies->starts, &copies->counts,  &copies->mapping };
-    for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
-        buffer_clear(buffers[i]);
-    g_clear_pointer(&copies->exception, g_free);
-    g_clear_pointer(&copies->read_error, g_free);
+    g_clear_pointer(&texts->exception, g_free);
+    g_clear_pointer(&texts->read_error, g_free);
 }
 
 static void refuse(Parser *parser, Slot slot, const char *cause)
@@ -173,38 +170,38 @@ static const void *need_elements(Parser *parser, Slot slot, int64_t count)
     return parser->error ? NULL : field->data;
 }
 
-static EngineCbstArray copy_array(Parser *parser, Slot slot, Buffer *copy)
+static EngineCbstArray take_array(Parser *parser, Slot slot)
 {
     const RawField *field = need(parser, slot);
     if (field->data)
-        return (EngineCbstArray){ buffer_assign(copy, field->data, field->count * 4), (int64_t)field->count };
+        return (EngineCbstArray){ raw_take_aligned(field), (int64_t)field->count };
     parser->op->lacking = "its inputs were recorded as hashes only";
     parser->op->hash_only = true;
     return (EngineCbstArray){ 0 };
 }
 
-static void parse_layout(Parser *parser, OpCopies *copies)
+static void parse_layout(Parser *parser)
 {
     EngineCbstOp *input = &parser->op->input;
     int64_t records = need(parser, IN_NUM_RECORDS)->integer, size = need(parser, IN_FLAT_SIZE)->integer;
     input->payload_size = (int32_t)CLAMP(size, INT32_MIN, INT32_MAX);
-    input->starts = copy_array(parser, IN_STARTS, &copies->starts);
-    input->payload = copy_array(parser, IN_FLAT, &copies->payload);
+    input->starts = take_array(parser, IN_STARTS);
+    input->payload = take_array(parser, IN_FLAT);
     bool sized = input->starts.count == records && input->payload_size == size;
     if (input->kind == ENGINE_CBST_REBUILD) {
         input->capacity = (int32_t)need_up_to(parser, IN_CAPACITY, INT32_MAX);
     } else {
-        input->keys = copy_array(parser, IN_KEYS, &copies->keys);
+        input->keys = take_array(parser, IN_KEYS);
         input->has_counts = parser->fields[IN_COUNTS_NULL] && !parser->fields[IN_COUNTS_NULL]->integer;
         if (input->has_counts)
-            input->counts = copy_array(parser, IN_COUNTS, &copies->counts);
+            input->counts = take_array(parser, IN_COUNTS);
         sized = sized && input->keys.count == records && input->payload.count == size;
     }
     if (!sized && !parser->op->lacking)
         parser->op->lacking = "its input arrays do not have the recorded sizes";
 }
 
-static void parse_input(Parser *parser, OpCopies *copies)
+static void parse_input(Parser *parser)
 {
     EngineCbstOp *input = &parser->op->input;
     int kind = 0;
@@ -215,36 +212,34 @@ static void parse_input(Parser *parser, OpCopies *copies)
         return;
     }
     input->kind = kind;
-    if (kind == ENGINE_CBST_CONSTRUCT || kind == ENGINE_CBST_REBUILD)
-        parse_layout(parser, copies);
+    if (trace_op_builds(kind))
+        parse_layout(parser);
     else if (kind != ENGINE_CBST_COMPACT)
-        input->keys = copy_array(parser, IN_KEYS, &copies->keys);
+        input->keys = take_array(parser, IN_KEYS);
     if (kind == ENGINE_CBST_INSERT || kind == ENGINE_CBST_FILL || kind == ENGINE_CBST_UNFILL) {
-        input->payload = copy_array(parser, IN_PAYLOAD, &copies->payload);
-        input->prefix = copy_array(parser, IN_PREFIX, &copies->prefix);
+        input->payload = take_array(parser, IN_PAYLOAD);
+        input->prefix = take_array(parser, IN_PREFIX);
     }
 }
 
-static void parse_outcome(Parser *parser, OpCopies *copies)
+static void parse_outcome(Parser *parser)
 {
     TraceOp *op = parser->op;
     for (int i = 0; i < SCALAR_COUNT; i++) {
         op->before.values[i] = parser->fields[BEFORE + i]->integer;
         op->after.values[i] = parser->fields[AFTER + i]->integer;
     }
-    g_clear_pointer(&copies->exception, g_free);
     if (need_up_to(parser, STATUS, 1))
-        op->exception = copies->exception = raw_string(need(parser, EXCEPTION_TYPE));
+        op->exception = parser->texts->exception = raw_string(need(parser, EXCEPTION_TYPE));
     op->has_mapping = op->input.kind == ENGINE_CBST_INSERT && !op->exception;
     if (op->has_mapping && need_elements(parser, MAPPING, -1))
-        op->mapping = copy_array(parser, MAPPING, &copies->mapping);
+        op->mapping = take_array(parser, MAPPING);
     op->has_compact_return = op->input.kind == ENGINE_CBST_COMPACT && !op->exception;
     if (op->has_compact_return)
         op->compact_return = need(parser, COMPACT_RETURN)->integer;
-    bool counted = parser->fields[BINS] || parser->fields[BINS + 1] || parser->fields[BINS + 2];
-    for (int i = 0; i < TRACE_BIN_KINDS; i++) {
-        const void *counts = counted ? need_elements(parser, BINS + i, 3) : NULL;
-        op->has_bins[i] = counts != NULL;
+    op->has_bins = parser->fields[BINS] || parser->fields[BINS + 1] || parser->fields[BINS + 2];
+    for (int i = 0; op->has_bins && i < TRACE_BIN_KINDS; i++) {
+        const void *counts = need_elements(parser, BINS + i, 3);
         if (counts)
             memcpy(op->bins[i], counts, sizeof op->bins[i]);
     }
@@ -281,12 +276,11 @@ static void parse_records(Parser *parser, Records *records)
         refuse(parser, ROWS, "does not have the sizes in 'key.row_len'");
 }
 
-static void parse_digest(Parser *parser, OpCopies *copies)
+static void parse_digest(Parser *parser)
 {
     TraceDigest *digest = &parser->op->digest;
     digest->full = need_up_to(parser, DIGEST_MODE, 1) == 0;
-    g_free(copies->read_error);
-    digest->read_error = copies->read_error = raw_string(parser->fields[READ_ERROR]);
+    digest->read_error = parser->texts->read_error = raw_string(parser->fields[READ_ERROR]);
     digest->node_count = need(parser, NODE_COUNT)->integer;
     digest->keys = parse_list(parser, KEYS, digest->full);
     digest->subtree = parse_list(parser, SUBTREE, digest->full);
@@ -299,22 +293,22 @@ static void parse_digest(Parser *parser, OpCopies *copies)
     digest->duplicate_keys = need(parser, DUPLICATE_KEYS)->integer;
 }
 
-bool op_record_parse(const Container *container, const RawRecord *record, OpCopies *copies, int64_t *out_tree,
+bool op_record_parse(const Container *container, const RawRecord *record, OpTexts *texts, int64_t *out_tree,
                      TraceOp *out_op, GError **error)
 {
-    Parser parser = { container_source(container), record, .op = out_op };
+    Parser parser = { container_source(container), record, .op = out_op, texts };
+    op_texts_clear(texts);
     if (!container_pick(container, record, specs, SLOT_COUNT, parser.fields, error))
         return false;
     *out_tree = parser.fields[TREE]->integer;
     *out_op = (TraceOp){ .seq = parser.fields[SEQ]->integer, .offset = record->offset };
-    parse_input(&parser, copies);
-    parse_outcome(&parser, copies);
+    parse_input(&parser);
+    parse_outcome(&parser);
     out_op->has_digest = parser.fields[DIGEST_MODE] != NULL;
     if (out_op->has_digest)
-        parse_digest(&parser, copies);
+        parse_digest(&parser);
     out_op->pre_matches = out_op->has_digest ? need_up_to(&parser, PRE_MATCHES, PRE_FIRST) : -1;
-    out_op->has_pre_hash = out_op->pre_matches == PRE_SAME || out_op->pre_matches == PRE_CHANGED;
-    if (out_op->has_pre_hash)
+    if (out_op->pre_matches == PRE_SAME || out_op->pre_matches == PRE_CHANGED)
         out_op->pre_hash = (uint64_t)need(&parser, PRE_HASH)->integer;
     if (parser.error)
         g_propagate_error(error, parser.error);

@@ -6,11 +6,10 @@
 
 /* Owns what a TraceOp points to besides its record. A zeroed one is ready. */
 typedef struct {
-    Buffer keys, payload, prefix, starts, counts, mapping;
     char *exception, *read_error;
-} OpCopies;
+} OpTexts;
 
-void op_copies_clear(OpCopies *copies);
+void op_texts_clear(OpTexts *texts);
 
-bool op_record_parse(const Container *container, const RawRecord *record, OpCopies *copies, int64_t *out_tree,
+bool op_record_parse(const Container *container, const RawRecord *record, OpTexts *texts, int64_t *out_tree,
                      TraceOp *out_op, GError **error);

@@ -17,7 +17,7 @@ struct TraceReader {
     TraceTree *destroyed;
     int64_t ops, declared_trees;
     char *last_note;
-    OpCopies copies;
+    OpTexts texts;
 };
 
 #define refuse(reader, record, error, ...)                                                                             \
@@ -70,7 +70,7 @@ void trace_reader_free(TraceReader *reader)
     g_hash_table_unref(reader->trees);
     g_clear_pointer(&reader->destroyed, tree_free);
     g_free(reader->last_note);
-    op_copies_clear(&reader->copies);
+    op_texts_clear(&reader->texts);
     g_free(reader);
 }
 
@@ -124,7 +124,7 @@ static bool find_tree(TraceReader *reader, const RawRecord *record, int64_t id, 
 static bool read_op(TraceReader *reader, const RawRecord *record, TraceEntry *entry, GError **error)
 {
     int64_t id;
-    if (!op_record_parse(reader->container, record, &reader->copies, &id, &entry->op, error))
+    if (!op_record_parse(reader->container, record, &reader->texts, &id, &entry->op, error))
         return false;
     entry->type = ENTRY_OP;
     entry->op.index = reader->ops++;

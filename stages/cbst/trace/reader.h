@@ -41,14 +41,12 @@ typedef struct {
     const char *lacking; /* why `input` is incomplete; NULL if it is whole */
     bool hash_only;      /* that is why */
     int64_t pre_matches; /* a TracePre, or -1 */
-    bool has_pre_hash;
     uint64_t pre_hash;
     Scalars before, after;
     const char *exception; /* its type; NULL if the operation returned */
-    bool has_mapping, has_compact_return, has_digest;
+    bool has_mapping, has_compact_return, has_bins, has_digest;
     EngineCbstArray mapping;
     int64_t compact_return;
-    bool has_bins[TRACE_BIN_KINDS];
     int64_t bins[TRACE_BIN_KINDS][3];
     TraceDigest digest;
 } TraceOp;

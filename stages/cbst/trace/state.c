@@ -1,13 +1,11 @@
 #include "stages/cbst/trace/state.h"
 
-#include "stages/cbst/trace/fnv.h"
-
 #include <stdlib.h>
 
 enum {
     ROW_HASH_ONLY = -1,
     ROW_NO_RECORD = -2,
-    BLOCK_KEYS = 16, /* of a whole tree's records, that are first compared as one */
+    BLOCK_KEYS = 16, /* of records, that are first compared as one */
     HASH_BATCH = 96,
     SPARE_VALUES = 1024,
 };
@@ -44,7 +42,7 @@ void state_clear(TreeState *state)
 void state_begin(TreeState *state)
 {
     state->keys_changed = state->subtree_changed = false;
-    state->changes.size = 0;
+    state->changes.size = state->next_rank = 0;
 }
 
 int64_t state_find(const TreeState *state, int32_t key)
@@ -67,7 +65,7 @@ static void reserve(TreeState *state, size_t count)
 }
 
 /* Adds a key to the sums, or with `sign` -1 takes it out. */
-static void account(TreeState *state, size_t rank, int sign)
+static inline void account(TreeState *state, size_t rank, int sign)
 {
     int64_t start = state->row_starts[rank];
     size_t values = start == ROW_NO_RECORD ? 0 : (size_t)sign * (size_t)state->columns[COLUMN_ROW_LEN][rank];
@@ -206,13 +204,14 @@ static void put_record(TreeState *state, size_t rank, const Records *records, si
 {
     const unsigned placement =
         1U << COLUMN_VALUE | 1U << COLUMN_TAIL_BASE | 1U << COLUMN_TAIL_CAPACITY | 1U << COLUMN_SEGMENTS;
+    bool is_new = state->row_starts[rank] == ROW_NO_RECORD;
     unsigned differing = 0;
-    for (int column = 0; column < COLUMN_COUNT; column++)
+    for (int column = 0; !is_new && column < COLUMN_COUNT; column++)
         differing |= (unsigned)(state->columns[column][rank] != records->columns[column][index]) << column;
-    if (!differing && (!records->row_hashes || records->row_hashes[index] == state->row_hashes[rank]) &&
+    if (!is_new && !differing && (!records->row_hashes || records->row_hashes[index] == state->row_hashes[rank]) &&
         same_rows(state, rank, 1, row))
         return;
-    Change change = { (int32_t)rank, (differing & placement) && state->row_starts[rank] != ROW_NO_RECORD };
+    Change change = { (int32_t)rank, differing & placement };
     *(Change *)buffer_extend(&state->changes, sizeof change) = change;
     account(state, rank, -1);
     put_row(state, rank, row, records->columns[COLUMN_ROW_LEN][index]);
@@ -223,14 +222,48 @@ static void put_record(TreeState *state, size_t rank, const Records *records, si
     account(state, rank, 1);
 }
 
-static bool block_is_known(const TreeState *state, size_t rank, const Records *records, const Packed32 *rows)
+static bool block_is_known(const TreeState *state, size_t rank, const Records *records, size_t index,
+                           const Packed32 *rows)
 {
+    if (rank + BLOCK_KEYS > state->count || index + BLOCK_KEYS > records->count)
+        return false;
     for (int column = 0; column < COLUMN_COUNT; column++)
-        if (!same_block(state->columns[column] + rank, records->columns[column] + rank, BLOCK_KEYS * sizeof(int32_t)))
+        if (!same_block(state->columns[column] + rank, records->columns[column] + index, BLOCK_KEYS * sizeof(int32_t)))
             return false;
     return (!records->row_hashes ||
-            same_block(state->row_hashes + rank, records->row_hashes + rank, BLOCK_KEYS * sizeof(uint64_t))) &&
+            same_block(state->row_hashes + rank, records->row_hashes + index, BLOCK_KEYS * sizeof(uint64_t))) &&
            same_rows(state, rank, BLOCK_KEYS, rows);
+}
+
+/* Moves `next_rank` on to the key, which is mostly there already. */
+static bool advance_to(TreeState *state, int32_t key)
+{
+    if (state->next_rank < state->count && state->columns[COLUMN_KEY][state->next_rank] == key)
+        return true;
+    int64_t rank = state_find(state, key);
+    if (rank < (int64_t)state->next_rank)
+        return false;
+    state->next_rank = (size_t)rank;
+    return true;
+}
+
+bool state_put(TreeState *state, const Records *records, GError **error)
+{
+    const Packed32 *keys = records->columns[COLUMN_KEY], *lengths = records->columns[COLUMN_ROW_LEN];
+    const Packed32 *rows = records->rows;
+    for (size_t index = 0; index < records->count;) {
+        size_t end = MIN(index + BLOCK_KEYS, records->count);
+        bool known = block_is_known(state, state->next_rank, records, index, rows);
+        for (; index < end; rows = rows ? rows + lengths[index] : NULL, index++, state->next_rank++) {
+            if (known)
+                continue;
+            if (!advance_to(state, keys[index]))
+                return fail(error, "the record of the key %d is out of order, or the key is not in the key list",
+                            keys[index]);
+            put_record(state, state->next_rank, records, index, rows);
+        }
+    }
+    return true;
 }
 
 /* Rows that grew have left their old places empty. */
@@ -252,35 +285,13 @@ static void repack_rows(TreeState *state)
     state->rows = packed;
 }
 
-static bool refuse_recordless(const TreeState *state, GError **error)
+bool state_end(TreeState *state, GError **error)
 {
-    size_t rank = 0;
-    while (state->row_starts[rank] != ROW_NO_RECORD)
-        rank++;
-    return fail(error, "the key %d has no record", state->columns[COLUMN_KEY][rank]);
-}
-
-bool state_put(TreeState *state, const Records *records, GError **error)
-{
-    const Packed32 *keys = records->columns[COLUMN_KEY], *lengths = records->columns[COLUMN_ROW_LEN];
-    const Packed32 *rows = records->rows;
-    bool whole = records->count == state->count;
-    for (size_t index = 0; index < records->count;) {
-        size_t end = MIN(index + BLOCK_KEYS, records->count);
-        bool known = whole && end - index == BLOCK_KEYS && block_is_known(state, index, records, rows);
-        for (; index < end; rows = rows ? rows + lengths[index] : NULL, index++) {
-            if (known)
-                continue;
-            int64_t rank = whole ? (int64_t)index : state_find(state, keys[index]);
-            if (rank < 0 || state->columns[COLUMN_KEY][rank] != keys[index] ||
-                (index > 0 && keys[index - 1] >= keys[index]))
-                return fail(error, "the record of the key %d is out of order, or the key is not in the key list",
-                            keys[index]);
-            put_record(state, (size_t)rank, records, index, rows);
-        }
-    }
     repack_rows(state);
-    return state->recordless == 0 || refuse_recordless(state, error);
+    size_t rank = 0;
+    while (state->recordless > 0 && state->row_starts[rank] != ROW_NO_RECORD)
+        rank++;
+    return state->recordless == 0 || fail(error, "the key %d has no record", state->columns[COLUMN_KEY][rank]);
 }
 
 static int64_t hash_batch(TreeState *state, const Change *changes, size_t count)

@@ -1,28 +1,18 @@
 #include "stages/cbst/trace/tracker.h"
 
-#include "stages/cbst/trace/fnv.h"
-
 #include <inttypes.h>
-
-enum {
-    MAX_WAITING = 48,
-    MAX_WAITING_BYTES = 64 * 1024 * 1024,
-};
 
 typedef struct {
     OpPlace place;
     const char *field;
     uint64_t recorded;
-    size_t start; /* in `copies` */
 } Check;
 
 struct Tracker {
     TrackerFault tell;
     void *data;
-    size_t waiting;
-    Check checks[MAX_WAITING];
-    FnvJob jobs[MAX_WAITING];
-    Buffer copies;
+    FnvQueue queue;
+    Check checks[FNV_QUEUE_JOBS];
 };
 
 Tracker *tracker_new(TrackerFault tell, void *data)
@@ -35,7 +25,7 @@ Tracker *tracker_new(TrackerFault tell, void *data)
 
 void tracker_free(Tracker *tracker)
 {
-    buffer_clear(&tracker->copies);
+    buffer_clear(&tracker->queue.copies);
     g_free(tracker);
 }
 
@@ -47,25 +37,20 @@ static bool check_hash(const char *field, uint64_t recorded, uint64_t rebuilt, G
 
 void tracker_flush(Tracker *tracker)
 {
-    for (size_t i = 0; i < tracker->waiting; i++)
-        tracker->jobs[i].data = tracker->copies.data + tracker->checks[i].start;
-    fnv_run(tracker->jobs, tracker->waiting);
-    for (size_t i = 0; i < tracker->waiting; i++) {
+    size_t count = fnv_queue_run(&tracker->queue);
+    for (size_t i = 0; i < count; i++) {
         const Check *check = &tracker->checks[i];
         g_autoptr(GError) error = NULL;
-        if (!check_hash(check->field, check->recorded, tracker->jobs[i].hash, &error))
+        if (!check_hash(check->field, check->recorded, tracker->queue.jobs[i].hash, &error))
             tracker->tell(&check->place, error->message, tracker->data);
     }
-    tracker->waiting = tracker->copies.size = 0;
 }
 
 static void check_later(Tracker *tracker, const OpPlace *place, const char *field, uint64_t recorded, FnvJob job)
 {
-    tracker->checks[tracker->waiting] = (Check){ *place, field, recorded, tracker->copies.size };
-    tracker->jobs[tracker->waiting++] = job;
-    buffer_extend(&tracker->copies, 0);
-    buffer_append(&tracker->copies, job.data, job.size);
-    if (tracker->waiting == MAX_WAITING || tracker->copies.size > MAX_WAITING_BYTES)
+    tracker->checks[tracker->queue.count] = (Check){ *place, field, recorded };
+    fnv_queue_add(&tracker->queue, job);
+    if (fnv_queue_is_full(&tracker->queue))
         tracker_flush(tracker);
 }
 
@@ -96,7 +81,7 @@ static bool rebuild_state(TreeState *state, const TraceDigest *digest, GError **
     if (digest->node_count != (int64_t)state->count || (digest->full && digest->records.count != state->count))
         return fail(error, "%zu keys are listed, but 'state.num_records' is %" PRId64 " and %zu records are written",
                     state->count, digest->node_count, digest->records.count);
-    if (!state_put(state, &digest->records, error))
+    if (!state_put(state, &digest->records, error) || !state_end(state, error))
         return false;
     int64_t misstated = state_hash_changes(state);
     if (misstated >= 0)
@@ -112,23 +97,18 @@ static bool follow(Tracker *tracker, TrackedTree *tree, const TraceOp *op, const
     if (tree->has_state && op->pre_matches == PRE_FIRST)
         return fail(error, "'pre.matches' says that this is the tree's first operation, which it is not");
     if (tree->has_state && op->pre_matches == PRE_SAME &&
-        !check_hash("pre.hash", op->pre_hash, tree->state_hash, error))
+        !check_hash("pre.hash", op->pre_hash, tree->hashes.state, error))
         return false;
     if (!rebuild_state(state, digest, error))
         return false;
     /* A hash that repeats the one before it, of something that did not change, was checked then. */
-    if (!tree->has_state || state->keys_changed || digest->keys.hash != tree->keys_hash)
-        check_later(tracker, place, "state.keys_hash", digest->keys.hash,
-                    (FnvJob){ state->columns[COLUMN_KEY], state->count * sizeof(int32_t), FNV_START });
-    if (!tree->has_state || state->subtree_changed || digest->subtree.hash != tree->subtree_hash)
-        check_later(tracker, place, "state.subtree_avail_hash", digest->subtree.hash,
-                    (FnvJob){ state->subtree.data, state->subtree.size, FNV_START });
+    if (!tree->has_state || state->keys_changed || digest->keys.hash != tree->hashes.keys)
+        check_later(tracker, place, "state.keys_hash", digest->keys.hash, state_keys_job(state));
+    if (!tree->has_state || state->subtree_changed || digest->subtree.hash != tree->hashes.subtree)
+        check_later(tracker, place, "state.subtree_avail_hash", digest->subtree.hash, state_subtree_job(state));
     check_later(tracker, place, "state.hash", digest->hash,
-                (FnvJob){ state->record_hashes, state->count * sizeof(uint64_t),
-                          state_hash_head(&op->after, digest->keys.hash, digest->subtree.hash) });
-    tree->keys_hash = digest->keys.hash;
-    tree->subtree_hash = digest->subtree.hash;
-    tree->state_hash = digest->hash;
+                state_records_job(state, state_hash_head(&op->after, digest->keys.hash, digest->subtree.hash)));
+    tree->hashes = (TreeHashes){ digest->keys.hash, digest->subtree.hash, digest->hash };
     return true;
 }
 

@@ -11,7 +11,7 @@
 typedef struct {
     TreeState state;
     bool has_state; /* it has had a digest, and no operation since lacked one */
-    uint64_t keys_hash, subtree_hash, state_hash;
+    TreeHashes hashes;
 } TrackedTree;
 
 /* An operation, as a report names it. */

@@ -1,8 +1,7 @@
 #include "stages/cbst/trace/writer.h"
 
 #include "engine/base/text.h"
-#include "stages/cbst/trace/encoder.h"
-#include "stages/cbst/trace/fnv.h"
+#include "stages/cbst/trace/late_hashes.h"
 #include "stages/cbst/trace/originals.h"
 
 #include <stdlib.h>
@@ -10,6 +9,8 @@
 enum {
     MAX_INLINE_ELEMENTS = 4096,
     MOST_KEYS_READ_WHOLE = 128,
+    FLUSH_BYTES = 2 * 1024 * 1024, /* less is not worth a thread */
+    MOST_GATHERED_BYTES = 32 * 1024 * 1024,
 };
 
 struct RecordedTree {
@@ -19,7 +20,7 @@ struct RecordedTree {
     Mirror mirror;
     bool has_digest, ended;
     bool is_trusted; /* its state rests on what the store said that it touched */
-    uint64_t keys_hash, subtree_hash, state_hash;
+    TreeHashes hashes;
 };
 
 struct TraceWriter {
@@ -27,11 +28,11 @@ struct TraceWriter {
     OpenStore store;
     EngineCbstPolicy policy;
     TraceMode mode;
-    int64_t full_max;
     GStrv hash_only;
     bool side_file, touched_only;
     GPtrArray *trees;
     int64_t ops;
+    LateHashes late;
     Buffer ranks, gathered;
 };
 
@@ -43,7 +44,7 @@ static void tree_free(void *data)
     g_free(tree);
 }
 
-static bool write_header(TraceWriter *writer, const TraceRecipe *recipe, GError **error)
+static void write_header(TraceWriter *writer, const TraceRecipe *recipe)
 {
     static const char *const modes[] = { "auto", "full", "digest" };
     const Original *original = original_of_policy(json_text(recipe->policy_entry, "name"));
@@ -56,15 +57,15 @@ static bool write_header(TraceWriter *writer, const TraceRecipe *recipe, GError 
     encode_string(encoder, "repo", original ? original->repo : "engine");
     encode_string(encoder, "commit", original ? original->commit : "");
     encode_string(encoder, "mode", modes[writer->mode]);
-    encode_integer(encoder, "full_max", writer->full_max);
+    encode_integer(encoder, "full_max", TRACE_FULL_MAX);
     encode_string(encoder, "hash", "fnv1a64");
-    encode_strings(encoder, "argv", recipe->argv);
+    encode_strings(encoder, "argv", NULL);
     encode_strings(encoder, "inputs", NULL);
     encode_strings(encoder, "env", (const char *[]){ label, NULL });
     encode_strings(encoder, "hash_only", recipe->hash_only);
     if (policy)
         encode_string(encoder, "policy", policy);
-    return encoder_end_record(encoder, error);
+    encoder_end_record(encoder);
 }
 
 TraceWriter *trace_writer_new(const char *path, const TraceRecipe *recipe, GError **error)
@@ -74,12 +75,14 @@ TraceWriter *trace_writer_new(const char *path, const TraceRecipe *recipe, GErro
                              .store = recipe->store,
                              .policy = recipe->policy,
                              .mode = recipe->mode,
-                             .full_max = recipe->full_max ? recipe->full_max : TRACE_DEFAULT_FULL_MAX,
                              .hash_only = g_strdupv((char **)recipe->hash_only),
                              .side_file = recipe->side_file,
                              .touched_only = recipe->touched_only,
                              .trees = g_ptr_array_new_with_free_func(tree_free) };
-    return writer->encoder && write_header(writer, recipe, error) ? g_steal_pointer(&writer) : NULL;
+    if (!writer->encoder)
+        return NULL;
+    write_header(writer, recipe);
+    return g_steal_pointer(&writer);
 }
 
 void trace_writer_free(TraceWriter *writer)
@@ -87,18 +90,19 @@ void trace_writer_free(TraceWriter *writer)
     g_clear_pointer(&writer->encoder, encoder_free);
     g_strfreev(writer->hash_only);
     g_ptr_array_unref(writer->trees);
+    late_hashes_clear(&writer->late);
     buffer_clear(&writer->ranks);
     buffer_clear(&writer->gathered);
     g_free(writer);
 }
 
-static bool write_event(Encoder *encoder, const char *event, const RecordedTree *tree, GError **error)
+static void write_event(Encoder *encoder, const char *event, const RecordedTree *tree)
 {
     encoder_begin_record(encoder, TAG_EVENT);
     encode_string(encoder, "event", event);
     encode_integer(encoder, "tree", tree->id);
     encode_integer(encoder, "other", 0);
-    return encoder_end_record(encoder, error);
+    encoder_end_record(encoder);
 }
 
 RecordedTree *trace_writer_add_tree(TraceWriter *writer, const char *dataset, int32_t capacity, int32_t alignment,
@@ -117,7 +121,9 @@ RecordedTree *trace_writer_add_tree(TraceWriter *writer, const char *dataset, in
     encode_integer(encoder, "payload_capacity", capacity);
     encode_integer(encoder, "alignment", alignment);
     encode_string(encoder, "origin", "object");
-    return encoder_end_record(encoder, error) && write_event(encoder, "construct_object", tree, error) ? tree : NULL;
+    encoder_end_record(encoder);
+    write_event(encoder, "construct_object", tree);
+    return tree;
 }
 
 static bool read_tree(RecordedTree *tree, bool touched_only, GError **error)
@@ -138,7 +144,8 @@ bool trace_writer_destroy_tree(TraceWriter *writer, RecordedTree *tree, GError *
         return false;
     mirror_clear(&tree->mirror);
     tree->ended = true;
-    return write_event(writer->encoder, "destroy_object", tree, error);
+    write_event(writer->encoder, "destroy_object", tree);
+    return true;
 }
 
 /* Only the original that counts its launches accounts for its bytes. */
@@ -162,7 +169,7 @@ static bool is_hash_only(const TraceWriter *writer, const RecordedTree *tree, co
 
 static bool is_large(const TraceWriter *writer, int64_t count)
 {
-    return writer->mode == TRACE_MODE_DIGEST || (writer->mode == TRACE_MODE_AUTO && count > writer->full_max);
+    return writer->mode == TRACE_MODE_DIGEST || (writer->mode == TRACE_MODE_AUTO && count > TRACE_FULL_MAX);
 }
 
 static void encode_layout(TraceWriter *writer, const RecordedTree *tree, const EngineCbstOp *op)
@@ -192,7 +199,7 @@ static void encode_layout(TraceWriter *writer, const RecordedTree *tree, const E
 
 static void encode_input(TraceWriter *writer, const RecordedTree *tree, const EngineCbstOp *op)
 {
-    if (op->kind == ENGINE_CBST_CONSTRUCT || op->kind == ENGINE_CBST_REBUILD) {
+    if (trace_op_builds(op->kind)) {
         encode_layout(writer, tree, op);
         return;
     }
@@ -218,16 +225,14 @@ static void encode_result(Encoder *encoder, const EngineCbstOp *op, const Engine
         encode_array(encoder, "out.mapping", result->mapping, (size_t)op->keys.count, 4, STORAGE_INLINE);
 }
 
-static void encode_list(Encoder *encoder, const char *name, const void *values, size_t count, bool written,
-                        uint64_t *hash)
+/* Returns the field of its hash. */
+static Blank encode_list(Encoder *encoder, const char *name, const void *values, size_t count, bool written)
 {
-    if (written) {
+    if (written)
         encode_array(encoder, name, values, count, 4, STORAGE_INLINE);
-        *hash = fnv_add(FNV_START, values, count * 4);
-    } else {
+    else
         encode_integer(encoder, format_short("%s_same", name).text, 1);
-    }
-    encode_integer(encoder, format_short("%s_hash", name).text, (int64_t)*hash);
+    return encode_blank(encoder, format_short("%s_hash", name).text);
 }
 
 /* The ranks of a delta: the keys that changed and those that the operation names. */
@@ -301,7 +306,7 @@ static void encode_findings(Encoder *encoder, const TreeState *state)
     encode_integer(encoder, "check.rows", -1);
 }
 
-static void encode_digest(TraceWriter *writer, RecordedTree *tree, EngineCbstArray named)
+static void encode_digest(TraceWriter *writer, RecordedTree *tree, EngineCbstArray named, LateOp *late)
 {
     Encoder *encoder = writer->encoder;
     TreeState *state = &tree->mirror.state;
@@ -309,37 +314,40 @@ static void encode_digest(TraceWriter *writer, RecordedTree *tree, EngineCbstArr
     bool large = is_large(writer, (int64_t)MAX(state->count, state->row_values)), full = !large || !tree->has_digest;
     encode_integer(encoder, "digest.mode", !full);
     encode_integer(encoder, "state.num_records", (int64_t)state->count);
-    encode_list(encoder, "state.keys", state->columns[COLUMN_KEY], state->count, full || state->keys_changed,
-                &tree->keys_hash);
-    encode_list(encoder, "state.subtree_avail", state->subtree.data, state->count, full || state->subtree_changed,
-                &tree->subtree_hash);
+    late->new_keys = !tree->has_digest || state->keys_changed;
+    late->new_subtree = !tree->has_digest || state->subtree_changed;
+    late->keys = encode_list(encoder, "state.keys", state->columns[COLUMN_KEY], state->count, full || late->new_keys);
+    late->subtree =
+        encode_list(encoder, "state.subtree_avail", state->subtree.data, state->count, full || late->new_subtree);
     encode_records(writer, state,
                    full ? (EngineCbstRanks){ NULL, (int64_t)state->count } : choose_ranks(writer, state, named),
                    large && is_hash_only(writer, tree, "rows") ? STORAGE_HASH_ONLY : STORAGE_INLINE);
     if (!full)
         encode_array(encoder, "state.key_hashes", state->record_hashes, state->count, 8, STORAGE_INLINE);
-    tree->state_hash = fnv_add(state_hash_head(&tree->mirror.after, tree->keys_hash, tree->subtree_hash),
-                               state->record_hashes, state->count * sizeof(uint64_t));
-    encode_integer(encoder, "state.hash", (int64_t)tree->state_hash);
+    late->state = encode_blank(encoder, "state.hash");
     encode_findings(encoder, state);
     tree->has_digest = true;
 }
 
-static void encode_op(TraceWriter *writer, RecordedTree *tree, const EngineCbstOp *op, const EngineCbstResult *result)
+static LateOp encode_op(TraceWriter *writer, RecordedTree *tree, const EngineCbstOp *op, const EngineCbstResult *result)
 {
     Encoder *encoder = writer->encoder;
+    LateOp late = { &tree->hashes, tree->mirror.after };
+    encoder_begin_record(encoder, TAG_OP);
     encode_integer(encoder, "tree", tree->id);
     encode_string(encoder, "op", trace_op_names[op->kind]);
     encode_integer(encoder, "pre.matches", tree->has_digest ? PRE_SAME : PRE_FIRST);
     if (tree->has_digest)
-        encode_integer(encoder, "pre.hash", (int64_t)tree->state_hash);
+        late.pre = encode_blank(encoder, "pre.hash");
     encode_scalars(writer, "before", &tree->mirror.before);
     encode_input(writer, tree, op);
     encode_result(encoder, op, result);
     encode_scalars(writer, "after", &tree->mirror.after);
     for (int kind = 0; writer->policy.counts_bins && kind < TRACE_BIN_KINDS; kind++)
         encode_array(encoder, trace_bin_names[kind], trace_bin_counts(&result->bins, kind), 3, 8, STORAGE_INLINE);
-    encode_digest(writer, tree, trace_named_keys(op, store_mapping(op, result)));
+    encode_digest(writer, tree, trace_named_keys(op, store_mapping(op, result)), &late);
+    encoder_end_record(encoder);
+    return late;
 }
 
 bool trace_writer_apply(TraceWriter *writer, RecordedTree *tree, const EngineCbstOp *op, EngineCbstResult *out_result,
@@ -356,9 +364,13 @@ bool trace_writer_apply(TraceWriter *writer, RecordedTree *tree, const EngineCbs
     if (!read_tree(tree, touched_only, error))
         return false;
     writer->ops++;
-    encoder_begin_record(writer->encoder, TAG_OP);
-    encode_op(writer, tree, op, out_result);
-    return encoder_end_record(writer->encoder, error);
+    LateOp late = encode_op(writer, tree, op, out_result);
+    bool is_due = late_hashes_add(&writer->late, &late, &tree->mirror.state);
+    size_t gathered_bytes = encoder_gathered_bytes(writer->encoder);
+    if (!is_due && gathered_bytes < MOST_GATHERED_BYTES)
+        return true;
+    late_hashes_fill(&writer->late, writer->encoder);
+    return gathered_bytes < FLUSH_BYTES || encoder_flush(writer->encoder, error);
 }
 
 static void encode_tree_table(Encoder *encoder, const GPtrArray *trees)
@@ -393,5 +405,7 @@ bool trace_writer_finish(TraceWriter *writer, Digest *out_content, GError **erro
     encode_integer(encoder, "num_ops", writer->ops);
     encode_integer(encoder, "blob_bytes", encoder_side_bytes(encoder));
     encode_tree_table(encoder, writer->trees);
-    return encoder_end_record(encoder, error) && encoder_finish(encoder, out_content, error);
+    encoder_end_record(encoder);
+    late_hashes_fill(&writer->late, encoder);
+    return encoder_finish(encoder, out_content, error);
 }

@@ -1,14 +1,14 @@
 /* Records what a store does as a trace.
  *
  * Call trace_writer_add_tree and trace_writer_apply as often as needed, then trace_writer_finish. A file that was not
- * finished has no end record, and fails every replay. */
+ * finished has no end record, and fails every replay. A thread may run until the writer is finished or freed. */
 #pragma once
 
 #include "engine/base/json.h"
 #include "stages/cbst/trace/mirror.h"
 
 typedef enum {
-    TRACE_MODE_AUTO,   /* a digest is a delta once its tree has more than `full_max` keys or row values */
+    TRACE_MODE_AUTO,   /* a digest is a delta once its tree has more than TRACE_FULL_MAX keys or row values */
     TRACE_MODE_FULL,   /* never */
     TRACE_MODE_DIGEST, /* always, but for a tree's first */
 } TraceMode;
@@ -21,11 +21,9 @@ typedef struct {
      * gives the header's `repo` and `commit` if it is that of an original's preset. */
     const Json *policy_entry;
     TraceMode mode;
-    int64_t full_max;             /* 0 means 4096 */
-    const char *const *argv;      /* optional, as are the next two */
-    const char *const *hash_only; /* sorted; DATASET:construct, DATASET:rebuild or DATASET:rows */
-    const char *label;
-    bool side_file; /* large inputs go there, as the format says; otherwise the trace is one file */
+    const char *const *hash_only; /* optional; sorted; DATASET:construct, DATASET:rebuild or DATASET:rows */
+    const char *label;            /* optional */
+    bool side_file;               /* large inputs go there, as the format says; otherwise the trace is one file */
     /* Of a large tree, reads only what the store says it touched, and fails if the whole differs at its end. */
     bool touched_only;
 } TraceRecipe;

@@ -1,8 +1,7 @@
 /* An operation that owns its inputs, to be built up or edited. */
 #pragma once
 
-#include "engine/base/error.h"
-#include "stages/cbst/include/engine/cbst_store.h"
+#include "stages/cbst/trace/format.h"
 
 /* The arrays hold int32_t. */
 typedef struct {
@@ -23,7 +22,7 @@ EngineCbstOp draft_op(const Draft *draft);
 
 static inline bool draft_builds(const Draft *draft)
 {
-    return draft->kind == ENGINE_CBST_CONSTRUCT || draft->kind == ENGINE_CBST_REBUILD;
+    return trace_op_builds(draft->kind);
 }
 
 static inline void values_add(GArray *values, int32_t value)

@@ -196,7 +196,7 @@ static EngineCbstOpKind pick_kind(Scene *scene)
 Draft *scene_next_op(Scene *scene)
 {
     EngineCbstOpKind kind = is_churn(scene) ? pick_churn(scene) : pick_kind(scene);
-    if (kind == ENGINE_CBST_CONSTRUCT || kind == ENGINE_CBST_REBUILD)
+    if (trace_op_builds(kind))
         return scene_build(scene, kind);
     return kind == ENGINE_CBST_COMPACT ? draft_new(kind) : draft_batch(scene, kind);
 }

@@ -150,12 +150,17 @@ static bool read_subtree_avail(void *tree, int32_t *counts, EngineCbstMessage *e
     return true;
 }
 
+static CbstModelNode next_node(void *tree, EngineCbstRanks nodes, int64_t *cursor)
+{
+    return nodes.ranks ? cbst_model_node(model_of(tree), nodes.ranks[(*cursor)++])
+                       : cbst_model_next_node(model_of(tree), cursor);
+}
+
 static bool read_records(void *tree, EngineCbstRanks nodes, EngineCbstRecord *records, EngineCbstMessage *error)
 {
-    for (int64_t i = 0; i < nodes.count; i++) {
-        int64_t rank = nodes.ranks ? nodes.ranks[i] : i;
-        CbstModelNode node = cbst_model_node(model_of(tree), rank);
-        CbstModelRow row = cbst_model_row(model_of(tree), rank, NULL);
+    for (int64_t i = 0, cursor = 0; i < nodes.count; i++) {
+        CbstModelNode node = next_node(tree, nodes, &cursor);
+        CbstModelRow row = cbst_model_row_at(model_of(tree), node.value, NULL);
         records[i] = (EngineCbstRecord){
             .key = node.key,
             .avail = node.avail,
@@ -175,8 +180,8 @@ static bool read_records(void *tree, EngineCbstRanks nodes, EngineCbstRecord *re
 
 static bool read_rows(void *tree, EngineCbstRanks nodes, int32_t *values, int64_t value_count, EngineCbstMessage *error)
 {
-    for (int64_t i = 0; value_count > 0 && i < nodes.count; i++)
-        values += cbst_model_row(model_of(tree), nodes.ranks ? nodes.ranks[i] : i, values).length;
+    for (int64_t i = 0, cursor = 0; value_count > 0 && i < nodes.count; i++)
+        values += cbst_model_row_at(model_of(tree), next_node(tree, nodes, &cursor).value, values).length;
     return true;
 }
 

@@ -89,7 +89,7 @@ static void update(TreeState *state, const Plain *plains, bool whole)
     for (int column = 0; column < COLUMN_COUNT; column++)
         records.columns[column] = columns[column];
     state_begin(state);
-    assert_true(state_set_keys(state, keys, count, NULL) && state_put(state, &records, NULL));
+    assert_true(state_set_keys(state, keys, count, NULL) && state_put(state, &records, NULL) && state_end(state, NULL));
 }
 
 static void check_against(const TreeState *state, const Plain *plains)
@@ -131,7 +131,13 @@ static void test_keys_must_ascend_and_have_records(void **unused)
     assert_false(state_set_keys(&state, (const int32_t[]){ 1, 3, 3 }, 3, NULL));
     assert_true(state_set_keys(&state, (const int32_t[]){ 1, 3, 5 }, 3, NULL));
     assert_false(state_set_keys(&state, (const int32_t[]){ 1, 3, 5, 4 }, 4, NULL));
-    assert_false(state_put(&state, &(Records){ 0 }, NULL));
+    const int32_t three = 3;
+    Records records = { 1 };
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        records.columns[column] = &three;
+    assert_true(state_put(&state, &records, NULL));
+    assert_false(state_put(&state, &records, NULL));
+    assert_false(state_end(&state, NULL));
     state_clear(&state);
 }
 

@@ -10,6 +10,9 @@
 #include "stages/cbst/trace/writer.h"
 #include "stages/cbst/trace_files.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+
 static void record_again(const char *from, const char *to, bool side_file)
 {
     g_autoptr(TraceReader) reader = trace_reader_open(from, NULL);
@@ -149,6 +152,21 @@ static void test_hash_only_arrays_are_left_out(void **folder)
     assert_true(entry.op.hash_only && entry.op.digest.records.count == 5000 && !entry.op.digest.records.rows);
 }
 
+static void test_a_write_that_fails_on_the_thread_is_told(void **folder)
+{
+    g_autofree char *path = g_build_filename(*folder, "cut.cbt", NULL);
+    g_autoptr(TraceWriter) writer = trace_writer_new(path, &(TraceRecipe){ { &cbst_model_store } }, NULL);
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ TRACE_HEAD_BYTES, before.rlim_max });
+    g_autoptr(GError) error = NULL;
+    bool finished = trace_writer_finish(writer, NULL, &error);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_false(finished);
+    assert_non_null(strstr(error->message, "cut.cbt': File too large"));
+}
+
 static int make_folder(void **folder)
 {
     *folder = g_dir_make_tmp("cbst-XXXXXX", NULL);
@@ -167,6 +185,7 @@ int main(void)
         cmocka_unit_test(test_the_originals_op_records_are_written_again_as_they_are),
         cmocka_unit_test(test_large_inputs_go_to_the_side_file_once_the_tree_is_large),
         cmocka_unit_test(test_hash_only_arrays_are_left_out),
+        cmocka_unit_test(test_a_write_that_fails_on_the_thread_is_told),
     };
     return cmocka_run_group_tests(tests, make_folder, remove_folder);
 }

@@ -117,6 +117,10 @@ int64_t cbst_model_find(const CbstModel *model, int32_t key);
 CbstModelNode cbst_model_node(const CbstModel *model, int64_t rank);
 /* Writes the row to `values`, unless that is NULL. */
 CbstModelRow cbst_model_row(const CbstModel *model, int64_t rank, int32_t *values);
+/* For reading a whole tree, faster than by ranks: the nodes in key order, from a `cursor` that starts at 0. There must
+ * be one left. The row of such a node starts at its `value`. */
+CbstModelNode cbst_model_next_node(const CbstModel *model, int64_t *cursor);
+CbstModelRow cbst_model_row_at(const CbstModel *model, int64_t offset, int32_t *values);
 /* Each fills node_count entries: the keys by rank, and the counts of dead nodes by heap position. */
 void cbst_model_keys(const CbstModel *model, int32_t *keys);
 void cbst_model_subtree_avail(const CbstModel *model, int32_t *counts);
