@@ -6,7 +6,9 @@
 #include "stages/cbst/policy.h"
 #include "stages/cbst/trace/originals.h"
 
-static bool add_file(NodePool *pool, Catalog *catalog, const Section *section, const char *path, GError **error)
+/* The entries of other kinds are skipped, but for one that is `wanted` (optional). */
+static bool add_file(NodePool *pool, Catalog *catalog, const Section *section, const char *path, const char *wanted,
+                     GError **error)
 {
     const Node *root = yaml_file_read(pool, path, path, error);
     const Node *entries = node_get(root, section->name);
@@ -16,6 +18,9 @@ static bool add_file(NodePool *pool, Catalog *catalog, const Section *section, c
         const Node *owner = node_get(node_value(entries, i), "for");
         if (owner && text_is(owner->text, section->owner))
             catalog_add(catalog, section, node_key(entries, i), node_value(entries, i));
+        else if (wanted && text_is(node_key(entries, i)->text, wanted))
+            return fail_at(error, &node_key(entries, i)->where, "the %s '%s' needs 'for: %s'", section->noun, wanted,
+                           section->owner);
     }
     return root != NULL;
 }
@@ -25,10 +30,10 @@ Json *cbst_catalog_entry(const Section *section, const char *name, char *const *
     g_autoptr(NodePool) pool = node_pool_new();
     g_autoptr(Catalog) catalog = catalog_new();
     g_autofree char *shipped = shipped_path("catalog", section->name, error);
-    if (!shipped || !add_file(pool, catalog, section, shipped, error))
+    if (!shipped || !add_file(pool, catalog, section, shipped, NULL, error))
         return NULL;
     for (; files && *files; files++)
-        if (!add_file(pool, catalog, section, *files, error))
+        if (!add_file(pool, catalog, section, *files, name, error))
             return NULL;
     g_auto(Binder) binder;
     binder_init(&binder, (Scope){ pool, catalog, "/" });

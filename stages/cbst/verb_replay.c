@@ -90,14 +90,26 @@ static void add_written(Json *parent, const char *key, const Json *bound)
     json_add_text(parent, key, cJSON_IsString(bound) ? bound->valuestring : printed);
 }
 
+static bool is_only_trace_in(const char *folder, const char *path)
+{
+    g_autoptr(GArray) found = trace_files_new();
+    if (!trace_files_add(found, folder, NULL) || found->len != 1)
+        return false;
+    g_autofree char *only = g_canonicalize_filename(g_array_index(found, ReplayTrace, 0).path, NULL);
+    g_autofree char *given = g_canonicalize_filename(path, NULL);
+    return text_is(only, given);
+}
+
 /* A step's input is one file or one folder, so a trace with a side file comes with its folder. */
 static bool add_input(Json *inputs, const char *path, GError **error)
 {
-    g_autofree char *side = trace_side_path(path);
-    g_autofree char *source = access(side, F_OK) == 0 ? g_path_get_dirname(path) : g_strdup(path);
-    g_autoptr(GArray) found = trace_files_new();
-    if (!text_is(source, path) && trace_files_add(found, source, NULL) && found->len > 1)
-        return fail_usage(error, "with --results, %s and its side file need a folder of their own", path);
+    g_autofree char *side = trace_find_side_path(path);
+    bool has_side = !g_file_test(path, G_FILE_TEST_IS_DIR) && access(side, F_OK) == 0;
+    g_autofree char *source = has_side ? g_path_get_dirname(path) : g_strdup(path);
+    if (has_side && !is_only_trace_in(source, path))
+        return fail_usage(
+            error, "with --results, %s has a side file, so it must be the only *.cbt or *.cbt.zst below its folder",
+            path);
     json_add_format(inputs, inputs->child ? format_short("traces_%d", json_length(inputs) + 1).text : "traces", "%s%s",
                     *source == '/' ? "" : "./", source);
     return true;
@@ -165,7 +177,7 @@ static bool run_replay(Cli *cli, GError **error)
         { "include", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.includes, "More policies and field sets",
           "FILE.yaml" },
         { "read", 0, 0, G_OPTION_ARG_FILENAME, &options.read,
-          "How much of a tree is read after each op: all, or touched (only for the model)", "HOW" },
+          "How much of a tree is read after each op: all, touched, or touched for the model alone (auto)", "HOW" },
         { "call-timeout", 0, 0, G_OPTION_ARG_FILENAME, &options.call_timeout,
           "How long one call of the store may take (30s)", "DURATION" },
         { "shrink", 0, 0, G_OPTION_ARG_FILENAME, &options.shrink, "How long to spend on making divergences small (30s)",

@@ -321,6 +321,13 @@ def test_a_field_set_of_ones_own(project: Project) -> None:
     assert places(mismatches(project, trace, "--fields", "loose", "--include", "own.yaml")) == {(2, "after.d")}
 
 
+def test_an_included_entry_for_another_kind_is_not_replaced_by_the_shipped_one(project: Project) -> None:
+    project.write("own.yaml", "field_sets: {semantic: {like: exact}}")
+    generated("churn").up_to(0).write(project.folder / "t.cbt")
+    told = project.engine("replay", "t.cbt", "--fields", "semantic", "--include", "own.yaml", code=2).stderr
+    assert "own.yaml:1:14: the field set 'semantic' needs 'for: replay/cbst'" in told
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [

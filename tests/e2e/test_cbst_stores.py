@@ -165,7 +165,8 @@ def test_the_verb_writes_a_campaign_only_if_asked(project: Project) -> None:
     trace = generated("churn").up_to(0)
     trace.write(project.folder / "plain.cbt")
     trace.ops[0]["in.keys"].storage = SIDE_FILE
-    trace.write(project.folder / "case/trace.cbt")
+    side = trace.write(project.folder / "case/trace.cbt").with_suffix(".blob")
+    subprocess.run(["zstd", "-q", "--rm", side], check=True)
     arguments = ["plain.cbt", "case/trace.cbt", "--policy", "dyng_default", "--fields", "offsets", "--store", "cpu"]
     direct = replay(project, *arguments)
     assert not (project.folder / "results").exists() and not (project.folder / ".engine").exists()
@@ -173,6 +174,13 @@ def test_the_verb_writes_a_campaign_only_if_asked(project: Project) -> None:
     assert {**kept, "traces": 0} == {**direct, "traces": 0}
     assert project.document("replay.report", "replay-cbst", "replay") == kept
     project.engine("audit", "replay")
+
+
+def test_a_campaign_does_not_replay_a_neighbour_of_the_trace_in_its_place(project: Project) -> None:
+    generated("churn").up_to(0).write(project.folder / "case/sound.cbt")
+    project.write("case/given", "")
+    project.write("case/given.blob", "")
+    assert "must be the only *.cbt" in project.engine("replay", "case/given", "--results", "results", code=2).stderr
 
 
 def listing_of(folder: Path, below: str = "") -> str:
