@@ -52,8 +52,9 @@ int main(void)
 """
 
 
-def shell(project: Project, script: str) -> None:
-    subprocess.run(["bash", "-euc", script], cwd=project.folder, env=project.env, check=True, stdout=subprocess.DEVNULL)
+def shell(project: Project, script: str) -> str:
+    command = ["bash", "-euc", script]
+    return subprocess.check_output(command, cwd=project.folder, env=project.env, text=True, errors="replace")
 
 
 def commit_all(project: Project, folder: str) -> None:
@@ -90,7 +91,7 @@ def checkout(project: Project, rules: str, *built: str) -> None:
 
 def readme(project: Project) -> None:
     checkout(project, f"install(SCRIPT {BUILD}/cmake_install.cmake)", "bin", "CPackConfig.cmake")
-    project.env["PATH"] = project.env["PATH"].replace(f"{BUILD}/bin", f"{project.folder.parent}/.local/bin")
+    project.env["PATH"] = project.env["PATH"].removeprefix(f"{BUILD}/bin:")
 
 
 def adding_a_kind(project: Project) -> None:

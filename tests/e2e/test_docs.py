@@ -96,7 +96,6 @@ def check_output(command: Command, printed: str) -> None:
 
 
 def run_commands(project: Project, page: Page) -> None:
-    exports = ""
     for command in page.commands:
         if matches(NOT_RUN, command.text):
             continue
@@ -104,13 +103,13 @@ def run_commands(project: Project, page: Page) -> None:
             if re.search(pattern, command.text):
                 happen(project)
         done = subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", exports + as_run(command.text)], cwd=project.folder, env=project.env,
+            ["bash", "-eo", "pipefail", "-c", as_run(command.text)], cwd=project.folder, env=project.env,
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=300,
         )
         assert done.returncode == matches(FAILING, command.text), f"{as_run(command.text)}\n{done.stdout}{done.stderr}"
         check_output(command, done.stdout)
-        if command.text.startswith("export "):
-            exports += command.text + "\n"
+        if exported := re.match(r"export (\w+)=", command.text):
+            project.env[exported[1]] = shell(project, f'{command.text}; printf %s "${exported[1]}"')
 
 
 def check_manifests(project: Project, page: Page) -> None:

@@ -1,4 +1,4 @@
-"""The installed copy and the package."""
+"""The build script, the installed copy and the package."""
 
 import gzip
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from manual import PAGES
-from manual_props import furnish, shell
+from manual_props import checkout, furnish, shell
 from project import BUILD, ENGINE, ROOT, SANITIZED, Project
 
 
@@ -66,6 +66,11 @@ def test_a_manifest_from_init_points_editors_to_the_installed_schema(home: Path)
     first_line = as_ordinary_user(home, "init", "-o", "-").splitlines()[0]
     schema = home / "moved here/share/engine/schemas/manifest.schema.json"
     assert first_line == f"# yaml-language-server: $schema={schema.as_uri()}" and schema.exists()
+
+
+def test_a_build_goes_on_after_a_configuration_that_failed(project: Project) -> None:
+    checkout(project, "include(./needed.cmake)")
+    shell(project, "! scripts/build && touch needed.cmake && scripts/build")
 
 
 def test_the_version_names_the_commit(project: Project) -> None:
