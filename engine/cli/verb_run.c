@@ -33,14 +33,6 @@ static bool print_record(const char *folder, GError **error)
     return (fflush(stdout) == 0 && fd_copy(record, STDOUT_FILENO)) || fail_errno(error, "writing to standard output");
 }
 
-/* `result` is the campaign's folder with --json, and else its report. */
-static bool print_result(const Cli *cli, const char *result, GError **error)
-{
-    if (!cli->json)
-        fputs(result, stdout);
-    return !cli->json || print_record(result, error);
-}
-
 static bool find_premises(const Request *request, const Schedule *schedule, const Cli *cli, const Run *run,
                           Digest *out_premises)
 {
@@ -53,8 +45,7 @@ static bool find_premises(const Request *request, const Schedule *schedule, cons
     return repeat_premises(run, setting, out_premises);
 }
 
-/* Programs read `state` in the record as what their own run did, so only one in which nothing ran stands for another.
- */
+/* Programs read `state` as what their own run did, so only a record in which nothing ran stands for another. */
 static bool can_stand(const Run *run, const Cli *cli)
 {
     for (guint i = 0; cli->json && i < run->tasks->len; i++)
@@ -63,23 +54,49 @@ static bool can_stand(const Run *run, const Cli *cli)
     return cli->exit_code == EXIT_FINE && !run->unsteady;
 }
 
-static char *run_and_record(Run *run, const Schedule *schedule, Cli *cli, char **out_folder, Json **out_record,
-                            GError **error)
+/* The campaign that a run wrote, or that stands for it. */
+typedef struct {
+    char *folder;
+    char *report; /* empty with --json */
+    Json *record; /* of a new one */
+} Ending;
+
+static void ending_clear(Ending *ending)
+{
+    g_free(ending->folder);
+    g_free(ending->report);
+    cJSON_Delete(ending->record);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ending, ending_clear)
+
+static bool find_standing(const Run *run, const Cli *cli, const Digest *premises, Ending *ending)
+{
+    if (!(ending->report = repeat_find(run, cli->results, premises, &ending->folder)))
+        return false;
+    attempt_succeed(run->store->attempt);
+    if (!cli->json)
+        printf("Nothing changed: %s cached. The latest campaign stands.\n\n",
+               format_plural(run->tasks->len, "step").text);
+    return true;
+}
+
+static bool run_and_record(Run *run, const Schedule *schedule, Cli *cli, Ending *ending, GError **error)
 {
     if (!scheduler_run(run, schedule, error))
-        return NULL;
+        return false;
     cli->signal = run->interrupted_by;
     cli->exit_code = run_exit_code(run);
-    if (!(*out_folder = record_write(run, cli->results, out_record, error))) {
+    if (!(ending->folder = record_write(run, cli->results, &ending->record, error))) {
         run->store->attempt->stays = true;
-        return NULL;
+        return false;
     }
     if (run_ended_whole(run))
         attempt_succeed(run->store->attempt);
-    return cli->json ? g_strdup(*out_folder) : report_text(cli, *out_folder, *out_record, error);
+    ending->report = cli->json ? g_strdup("") : report_text(cli, ending->folder, ending->record, error);
+    return ending->report != NULL;
 }
 
-static bool execute(const Request *request, const Schedule *schedule, Cli *cli, GError **error)
+static bool execute(const Request *request, const Schedule *schedule, Cli *cli, Ending *ending, GError **error)
 {
     if (schedule->locked && !request->lock)
         return fail(error, "--locked, but there is no '%s'; `engine pin` writes it", request->lock_path);
@@ -89,22 +106,16 @@ static bool execute(const Request *request, const Schedule *schedule, Cli *cli, 
     g_autoptr(Run) run = request_open_run(request, cli, STORE_WRITE, error);
     if (!run)
         return false;
-    Digest premises, premises_after;
-    bool repeatable = find_premises(request, schedule, cli, run, &premises);
-    g_autofree char *folder = NULL, *result = repeatable ? repeat_find(run, cli->results, &premises) : NULL;
-    if (result)
-        attempt_succeed(run->store->attempt);
-    if (result && !cli->json)
-        printf("Nothing changed: %s cached. The latest campaign stands.\n\n",
-               format_plural(run->tasks->len, "step").text);
-    g_autoptr(Json) record = NULL;
-    if (!result && !(result = run_and_record(run, schedule, cli, &folder, &record, error)))
+    Digest before, after;
+    bool repeatable = find_premises(request, schedule, cli, run, &before);
+    if (repeatable && find_standing(run, cli, &before, ending))
+        return true;
+    if (!run_and_record(run, schedule, cli, ending, error))
         return false;
-    if (folder && repeatable && can_stand(run, cli) && find_premises(request, schedule, cli, run, &premises_after) &&
-        digest_equal(&premises, &premises_after))
-        repeat_note(run, cli->results, folder, json_get(record, "tools"), &premises, result);
-    g_clear_pointer(&run, run_free);
-    return print_result(cli, result, error);
+    if (repeatable && can_stand(run, cli) && find_premises(request, schedule, cli, run, &after) &&
+        digest_equal(&before, &after))
+        repeat_note(run, cli->results, ending->folder, json_get(ending->record, "tools"), &before, ending->report);
+    return true;
 }
 
 static bool run_run(Cli *cli, GError **error)
@@ -134,8 +145,13 @@ static bool run_run(Cli *cli, GError **error)
         return false;
     if (dry_run)
         return request_print_forecast(&request, cli, error);
-    int slots = on_slurm && !request.slots_given ? 0 : request.slots;
-    return execute(&request, &(Schedule){ slots, keep_going, resume, locked, .slurm_profile = profile }, cli, error);
+    Schedule schedule = { on_slurm && !request.slots_given ? 0 : request.slots, keep_going, resume, locked,
+                          .slurm_profile = profile };
+    g_auto(Ending) ending = { 0 };
+    if (!execute(&request, &schedule, cli, &ending, error))
+        return false;
+    fputs(ending.report, stdout);
+    return !cli->json || print_record(ending.folder, error);
 }
 
 const Verb verb_run = { "run", "MANIFEST", "Run a campaign and print its report.", run_run };

@@ -110,6 +110,9 @@ static void choose_command(const Kind *kind, const Json *job, Launch *launch)
     launch->arguments = kind->command_line(json_get(job, "fields"));
     const char *found = json_text(json_get(json_get(job, "programs"), launch->arguments[0]), "path");
     launch->program = found ? g_strdup(found) : g_strconcat("/bin/", launch->arguments[0], NULL);
+    /* Started under a bare name, bash would search PATH for itself. */
+    g_free(launch->arguments[0]);
+    launch->arguments[0] = g_strdup(launch->program);
 }
 
 pid_t child_start(const ChildSetting *setting, const Json *job, Channel *out_channel, GError **error)

@@ -35,10 +35,19 @@ struct Executor {
     int remote_slots;
 };
 
-static inline Json *executor_failure(const char *error)
+/* `text` may be NULL. */
+static inline Json *executor_event(const char *name, const char *text)
 {
     Json *event = cJSON_CreateObject();
-    json_add_text(event, "event", "done");
+    json_add_text(event, "event", name);
+    if (text)
+        json_add_text(event, "text", text);
+    return event;
+}
+
+static inline Json *executor_failure(const char *error)
+{
+    Json *event = executor_event("done", NULL);
     json_add_text(event, "error", error);
     return event;
 }

@@ -27,9 +27,19 @@ static bool is_reusable(int folder)
            status.st_size <= MAX_REUSED_FOLDER_BYTES;
 }
 
-/* Makes `name` a folder that holds nothing but the empty folders that the members of `layout` name. */
+static bool is_unused_log(int parent, const char *name)
+{
+    struct stat status;
+    return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_mode == (S_IFREG | 0644) &&
+           status.st_size == 0 && status.st_nlink == 1;
+}
+
+/* Makes `name` a folder that holds nothing but the empty folders that the members of `layout` name. A member that is
+ * null names a log, which may stay. */
 static bool shape(int parent, const char *name, const Json *layout)
 {
+    if (cJSON_IsNull(layout))
+        return is_unused_log(parent, name) || path_remove_at(parent, name);
     g_auto(Fd) folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (!is_reusable(folder)) {
         fd_clear(&folder);
@@ -59,6 +69,7 @@ static Json *layout_of(const Json *job)
     Json *layout = cJSON_CreateObject();
     for (const char *const *part = fixed_parts; *part; part++)
         json_add_object(layout, *part);
+    json_add_text(layout, "log", NULL);
     json_each (input, json_bool(job, "reads_in_place") ? NULL : json_get(job, "inputs"))
         json_add_object((Json *)json_get(layout, "in"), input->string);
     json_each (output, json_get(job, "outputs"))
@@ -192,18 +203,16 @@ static bool check_room(const JobFolder *folder, GError **error)
                 folder->work);
 }
 
-static bool commit(const JobFolder *folder, const Json *job, const char *path, const Artifact *artifact, Json *result,
+static bool commit(const JobFolder *folder, const Json *job, const char *path, Artifact *artifact, Json *result,
                    GError **error)
 {
     holds_add(folder->holds, &artifact->digest);
     holds_leave(folder->holds);
-    Digest fingerprint;
-    if (!object_commit(json_has(job, "staging") ? json_text(job, "staging") : folder->work, path, artifact,
-                       &fingerprint, error))
+    if (!object_commit(json_has(job, "staging") ? json_text(job, "staging") : folder->work, path, artifact, error))
         return false;
     Json *fingerprints = (Json *)json_get(result, "fingerprints");
     json_add_digest(fingerprints ? fingerprints : json_add_object(result, "fingerprints"), object_name(artifact).text,
-                    &fingerprint);
+                    &artifact->fingerprint);
     return true;
 }
 

@@ -37,10 +37,9 @@ typedef struct {
     bool ended;
 } Child;
 
-static void send_plain_event(const char *name)
+static void tell_engine(const char *name, const char *text)
 {
-    g_autoptr(Json) event = cJSON_CreateObject();
-    json_add_text(event, "event", name);
+    g_autoptr(Json) event = executor_event(name, text);
     channel_send(ENGINE_FD, event);
 }
 
@@ -52,11 +51,11 @@ static bool take_host(Runner *runner, bool alone, GError **error)
         if (!host_lock_try(runner->host_lock, alone, &held, error))
             return false;
         if (held && told)
-            send_plain_event("started");
+            tell_engine("started", NULL);
         if (held)
             return true;
         if (!told)
-            send_plain_event("waiting");
+            tell_engine("waiting", NULL);
         runner->stopping = poll(&(struct pollfd){ ENGINE_FD, POLLIN }, 1, HOST_LOCK_RETRY_MS) > 0;
         if (runner->stopping)
             return fail(error, EXECUTOR_INTERRUPTED);
@@ -73,12 +72,8 @@ static void set_undo(Child *child, const char *name, const Json *event)
 static void run_undos(const Runner *runner, const Json *job, const Json *undos)
 {
     g_autofree char *failure = undo_run_all(undos, json_has(job, "caller_folder") ? runner->caller_umask : JOB_UMASK);
-    if (!failure)
-        return;
-    g_autoptr(Json) note = cJSON_CreateObject();
-    json_add_text(note, "event", "note");
-    json_add_text(note, "text", failure);
-    channel_send(ENGINE_FD, note);
+    if (failure)
+        tell_engine("note", failure);
 }
 
 static void read_child(Child *child)
@@ -173,9 +168,8 @@ static bool carry_out(Runner *runner, Json *job, Json *result, GError **error)
 
 static void serve(Runner *runner, Json *job)
 {
-    g_autoptr(Json) result = cJSON_CreateObject();
+    g_autoptr(Json) result = executor_event("done", NULL);
     g_autoptr(GError) error = NULL;
-    json_add_text(result, "event", "done");
     if (!carry_out(runner, job, result, &error))
         json_add_text(result, "error", error->message);
     if (runner->host_lock >= 0)

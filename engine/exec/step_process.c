@@ -3,6 +3,7 @@
 
 #include "engine/base/channel.h"
 #include "engine/base/files.h"
+#include "engine/exec/executor.h"
 #include "engine/exec/question.h"
 
 struct Step {
@@ -110,22 +111,9 @@ static void send_event(Json *taken)
     channel_send(STEP_CHANNEL_FD, event);
 }
 
-static Json *event_with_text(const char *name, const char *text)
-{
-    Json *event = cJSON_CreateObject();
-    json_add_text(event, "event", name);
-    json_add_text(event, "text", text);
-    return event;
-}
-
-void step_process_report(const char *key, const char *text)
-{
-    send_event(event_with_text(key, text));
-}
-
 void step_set_content(Step *step, const char *output, const Digest *digest)
 {
-    Json *event = event_with_text("content", output);
+    Json *event = executor_event("content", output);
     json_add_digest(event, "sha256", digest);
     send_event(event);
 }
@@ -136,7 +124,7 @@ void step_progress(Step *step, double done, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    Json *event = event_with_text("progress", text);
+    Json *event = executor_event("progress", text);
     json_add_number(event, "done", done);
     send_event(event);
 }
@@ -147,7 +135,7 @@ void step_note(Step *step, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    step_process_report("note", text);
+    send_event(executor_event("note", text));
 }
 
 static void add_texts(Json *list, char *const *texts)
@@ -158,7 +146,7 @@ static void add_texts(Json *list, char *const *texts)
 
 void step_set_undo(Step *step, const char *name, const char *folder, char *const *arguments, char *const *environment)
 {
-    Json *event = event_with_text("undo", name);
+    Json *event = executor_event("undo", name);
     if (arguments) {
         json_add_text(event, "folder", folder);
         add_texts(json_add_array(event, "arguments"), arguments);
@@ -169,12 +157,12 @@ void step_set_undo(Step *step, const char *name, const char *folder, char *const
 
 void step_mismatch(Step *step, const char *reason)
 {
-    step_process_report("mismatch", reason);
+    send_event(executor_event("mismatch", reason));
 }
 
 void step_refuse(Step *step, const char *reason)
 {
-    step_process_report("refusal", reason);
+    send_event(executor_event("refusal", reason));
 }
 
 const Kind *job_kind(const Registry *registry, const Json *job)
@@ -213,7 +201,7 @@ int step_process_run(const Registry *registry, const Kind *kind, RunFunction run
     bool succeeded = run(&step, &error);
     fflush(NULL);
     if (!succeeded)
-        step_process_report("error", error->message);
+        send_event(executor_event("error", error->message));
     return succeeded ? EXIT_FINE : EXIT_FAILED;
 }
 

@@ -11,5 +11,3 @@ enum {
 const Kind *job_kind(const Registry *registry, const Json *job);
 /* Returns the exit code for the process. `registry` is NULL in a worker, which cannot be a judge. */
 int step_process_run(const Registry *registry, const Kind *kind, RunFunction run, const Json *job);
-/* Tells the runner why the step could not run. */
-void step_process_report(const char *key, const char *text);

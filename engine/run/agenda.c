@@ -74,9 +74,8 @@ void agenda_enqueue(Agenda *agenda, Entry *entry, bool shares)
     }
 }
 
-void agenda_release_twins(Agenda *agenda, Entry *entry)
+void agenda_release_twins(Agenda *agenda, Entry *entry, const Digest *key)
 {
-    const Digest *key = &run_outcome(agenda->run, entry->task)->key;
     if (g_hash_table_lookup(agenda->under_way, key) == entry)
         g_hash_table_remove(agenda->under_way, key);
     for (guint i = 0; entry->twins && i < entry->twins->len; i++)
@@ -87,7 +86,7 @@ void agenda_release_twins(Agenda *agenda, Entry *entry)
 void agenda_finish(Agenda *agenda, Entry *entry)
 {
     const Outcome *outcome = run_outcome(agenda->run, entry->task);
-    agenda_release_twins(agenda, entry);
+    agenda_release_twins(agenda, entry, &outcome->key);
     for (guint i = 0; outcome->outputs && !outcome->refused && entry->followers && i < entry->followers->len; i++) {
         Entry *follower = entry->followers->pdata[i];
         if (--follower->unmet == 0)

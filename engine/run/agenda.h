@@ -9,6 +9,7 @@ typedef struct {
     GPtrArray *followers; /* Entries that need this one */
     GPtrArray *twins;     /* Entries with the same key, which wait for this one's result */
     Json *programs;       /* as they were when the job started */
+    guint revision;       /* of the programs, when it was keyed */
     int fresh_starts;     /* with a new rehearsal, after its node was lost */
     bool is_repeated;     /* a rehearsal whose earlier result must not be resumed */
 } Entry;
@@ -28,8 +29,8 @@ void agenda_close(Agenda *agenda);
 
 /* For an entry that must run. One that `shares` waits instead for another with its key, if there is one. */
 void agenda_enqueue(Agenda *agenda, Entry *entry, bool shares);
-/* The entry no longer makes its key, so those that waited for it are examined again. */
-void agenda_release_twins(Agenda *agenda, Entry *entry);
+/* The entry no longer makes that key, so those that waited for it are examined again. */
+void agenda_release_twins(Agenda *agenda, Entry *entry, const Digest *key);
 /* After the entry's outcome is final. */
 void agenda_finish(Agenda *agenda, Entry *entry);
 /* Has the entry's rehearsal done again before it, and returns that; NULL if another step has used it. */

@@ -78,7 +78,7 @@ double estimate_left_ns(Estimate *estimate, const GArray *activities, bool *out_
             left_ns = left_of_running(activities, task, left_ns, estimate->last_wall_ns[task->index] > 0);
         if (isnan(left_ns)) {
             *out_partial = true;
-        } else if (step->kind->stage->measures) {
+        } else if (task_measures(task)) {
             alone_ns += left_ns;
         } else {
             shared_ns += left_ns;

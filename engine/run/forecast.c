@@ -59,7 +59,7 @@ static const Task *awaited(const Run *run, const Task *task)
 
 static const char *reason_never_cached(const Task *task)
 {
-    if (task->step->kind->stage->measures)
+    if (task_measures(task))
         return "measurements are taken on every run";
     if (task->step->kind->role == ROLE_JUDGE)
         return "it judges every run afresh";
@@ -71,7 +71,7 @@ static const char *decide(Run *run, const Task *task, const Json *programs, Json
     const Task *first_awaited = awaited(run, task);
     const Outcome *outcome = run_outcome(run, task);
     if (!first_awaited)
-        key_assign(run, task, programs);
+        key_assign(run, task, NULL); /* its programs have just been found */
     if (reason_never_cached(task)) {
         json_add_text(reasons, NULL, reason_never_cached(task));
         return "run";

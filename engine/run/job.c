@@ -78,16 +78,14 @@ static void add_recipe(const Run *run, Json *job, const Task *task)
     json_add_copy(job, "fields", step->target ? task->recipe->rehearsed_fields : task->recipe->fields);
     if (step->target)
         json_add_copy(job, "rehearsal_fields", task->recipe->fields);
-    json_add_bool(job, "alone", step->kind->stage->measures);
+    json_add_bool(job, "alone", task_measures(task));
     json_add_bool(job, "reads_in_place", kind->reads_in_place);
     json_add_int(job, "timeout_ns", task->recipe->timeout_ns);
 
     Json *env = json_add(job, "env", job_variables(task));
     if (!json_has(env, "PATH"))
         json_add_text(env, "PATH", programs_search_path(task));
-    Json *outputs = json_add_object(job, "outputs");
-    for (guint i = 0; i < task->recipe->outputs->len; i++)
-        json_add_text(outputs, task_output(task, i)->name, task_output(task, i)->file);
+    json_add(job, "outputs", task_output_files(task));
     Json *judged = json_add_array(job, "judged");
     for (guint i = 0; i < step->judges->len; i++) {
         const PlanStep *other = step->judges->pdata[i];
@@ -111,7 +109,7 @@ Json *job_new(const Run *run, const Task *task, const Json *programs, int thread
     g_autoptr(Json) job = cJSON_CreateObject();
     add_recipe(run, job, task);
     json_add_int(job, "threads", threads);
-    if (task->step->kind->stage->measures)
+    if (task_measures(task))
         add_judges(run, job, task);
     if (run_resolved(run, task))
         json_add_copy(job, "resolved", run_resolved(run, task));

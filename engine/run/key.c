@@ -1,5 +1,9 @@
 #include "engine/run/key.h"
 
+enum {
+    USUAL_IDENTITY_BYTES = 1000,
+};
+
 static int compare_entries(const void *a, const void *b)
 {
     return strcmp((*(const Task *const *)a)->entry, (*(const Task *const *)b)->entry);
@@ -17,15 +21,14 @@ bool key_of_gather(const Run *run, const Link *link, bool by_content, Digest *ou
     g_autoptr(GPtrArray) producers = g_ptr_array_copy(link->gathered->tasks, NULL, NULL);
     g_ptr_array_sort(producers, compare_entries);
     g_autoptr(Hasher) hasher = hasher_new();
-    g_autoptr(GString) line = g_string_new(NULL);
     for (guint i = 0; i < producers->len; i++) {
         const Task *producer = producers->pdata[i];
         Artifact artifact;
         if (!run_input(run, link, producer, &artifact))
             return false;
-        g_string_printf(line, "%s %s %s\n", type_of(&artifact),
-                        digest_hex(by_content ? &artifact.content : &artifact.digest).text, producer->entry);
-        hasher_add(hasher, line->str, line->len);
+        DigestHex hex = digest_hex(by_content ? &artifact.content : &artifact.digest);
+        g_autofree char *line = g_strconcat(type_of(&artifact), " ", hex.text, " ", producer->entry, "\n", NULL);
+        hasher_add(hasher, line, strlen(line));
     }
     *out_digest = hasher_finish(hasher);
     return true;
@@ -59,7 +62,8 @@ static void describe_kind(Json *identity, const Kind *kind, const Json *fields)
             cJSON_DeleteItemFromObjectCaseSensitive(keyed, field->name);
 }
 
-static Json *identity_without_programs(const Run *run, const Task *task, bool by_content)
+/* The identity but for its axes and inputs. */
+static Json *describe_recipe(const Run *run, const Task *task, const Json *programs)
 {
     const Recipe *recipe = task->recipe;
     Json *identity = cJSON_CreateObject();
@@ -68,40 +72,61 @@ static Json *identity_without_programs(const Run *run, const Task *task, bool by
         describe_kind(json_add_object(identity, "of"), task->step->target->kind, recipe->rehearsed_fields);
     if (json_has(run_resolved(run, task), "key"))
         json_add_copy(identity, "resolved", json_get(run_resolved(run, task), "key"));
-    json_add(identity, "axes", task_axes(task));
     json_add_copy(identity, "vars", recipe->vars);
     json_add_copy(identity, "env", recipe->env);
-    Json *outputs = json_add_object(identity, "outputs");
-    for (guint i = 0; i < recipe->outputs->len; i++)
-        json_add_text(outputs, task_output(task, i)->name, task_output(task, i)->file);
-    Json *inputs = json_add_object(identity, "inputs");
-    for (guint i = 0; i < task->links->len; i++)
-        json_add(inputs, task_link(task, i)->name, describe_input(run, task_link(task, i), by_content));
-    return identity;
-}
-
-Json *key_identity(const Run *run, const Task *task, const Json *programs)
-{
-    Json *identity = identity_without_programs(run, task, false);
+    json_add(identity, "outputs", task_output_files(task));
     Json *digests = json_add_object(identity, "programs");
     json_each (program, programs)
         json_add_text(digests, program->string, json_text(program, "sha256"));
     return identity;
 }
 
-void key_assign(Run *run, const Task *task, const Json *programs)
+static void set_instance(Json *identity, const Run *run, const Task *task, bool by_content)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(identity, "axes");
+    cJSON_DeleteItemFromObjectCaseSensitive(identity, "inputs");
+    json_add(identity, "axes", task_axes(task));
+    Json *inputs = json_add_object(identity, "inputs");
+    for (guint i = 0; i < task->links->len; i++)
+        json_add(inputs, task_link(task, i)->name, describe_input(run, task_link(task, i), by_content));
+}
+
+Json *key_identity(const Run *run, const Task *task, const Json *programs)
+{
+    Json *identity = describe_recipe(run, task, programs);
+    set_instance(identity, run, task, false);
+    return identity;
+}
+
+/* The instances of a step are keyed one after another, and differ in little. */
+static bool fit_stencil(Run *run, const Task *task, GError **error)
+{
+    const Recipe *shared = programs_depend_on_axes(task) ? NULL : task->recipe;
+    guint generation = programs_generation(run->programs);
+    if (shared && run->stencil.recipe == shared && run->stencil.generation == generation)
+        return true;
+    g_autoptr(Json) programs = run_programs(run, task, error);
+    if (!programs)
+        return false;
+    cJSON_Delete(run->stencil.identity);
+    run->stencil = (Stencil){ shared, generation, describe_recipe(run, task, programs) };
+    for (Json *member = run->stencil.identity->child; shared && member; member = member->next) {
+        g_autofree char *text = json_print(member, JSON_CANONICAL);
+        Json *ready = cJSON_CreateRaw(text);
+        cJSON_ReplaceItemInObjectCaseSensitive(run->stencil.identity, member->string, ready);
+        member = ready;
+    }
+    return true;
+}
+
+static void assign_pin(Run *run, const Task *task)
 {
     Outcome *outcome = run_outcome(run, task);
-    g_autoptr(Json) identity = key_identity(run, task, programs);
-    g_autofree char *text = json_print(identity, JSON_CANONICAL);
-    g_free(outcome->identity);
-    outcome->identity = g_strdup(text); /* without the room that the text grew into */
-    outcome->key = digest_of_text(text);
-    if (!task->deterministic || (!run->lock && !run->writes_lock))
-        return;
-
-    g_autoptr(Json) portable = identity_without_programs(run, task, true);
-    outcome->pin_key = json_hash(portable);
+    Json *identity = run->stencil.identity;
+    Json *programs = cJSON_DetachItemFromObjectCaseSensitive(identity, "programs");
+    set_instance(identity, run, task, true);
+    outcome->pin_key = json_hash(identity);
+    json_add(identity, "programs", programs);
     Digest pinned;
     if (!run->lock || !lock_key(run->lock, task->id, &pinned))
         return;
@@ -109,4 +134,20 @@ void key_assign(Run *run, const Task *task, const Json *programs)
     for (guint i = 0; i < task->recipe->outputs->len; i++)
         applies &= json_has(lock_outputs(run->lock, task->id), task_output(task, i)->name);
     outcome->pin = applies ? PIN_APPLIES : PIN_OUT_OF_DATE;
+}
+
+bool key_assign(Run *run, const Task *task, GError **error)
+{
+    if (!fit_stencil(run, task, error))
+        return false;
+    set_instance(run->stencil.identity, run, task, false);
+    g_autoptr(GString) text = g_string_sized_new(USUAL_IDENTITY_BYTES);
+    json_append(text, run->stencil.identity, JSON_CANONICAL);
+    Outcome *outcome = run_outcome(run, task);
+    g_free(outcome->identity);
+    outcome->identity = g_strdup(text->str); /* without the room to spare */
+    outcome->key = digest_of_bytes(text->str, text->len);
+    if (task->deterministic && (run->lock || run->writes_lock))
+        assign_pin(run, task);
+    return true;
 }

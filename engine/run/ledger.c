@@ -3,6 +3,7 @@
 #include "engine/base/clock.h"
 
 #define FLUSH_INTERVAL_NS (3 * NS_PER_SECOND)
+#define MARKS_SUBJECT "/marks" /* no campaign has such a name */
 
 Json *ledger_find(const Ledger *ledger, const Task *task)
 {
@@ -13,11 +14,10 @@ Json *ledger_find(const Ledger *ledger, const Task *task)
     return task->recipe->cache ? index_find_result(store->index, key) : NULL;
 }
 
-static void note_object(const Ledger *ledger, const Json *event, const Artifact *artifact)
+static void note_object(const Ledger *ledger, const Json *event, Artifact *artifact)
 {
-    Digest fingerprint;
-    if (artifact && json_digest(json_get(event, "fingerprints"), object_name(artifact).text, &fingerprint))
-        index_note_object(ledger->run->store->index, &fingerprint, artifact);
+    if (artifact && json_digest(json_get(event, "fingerprints"), object_name(artifact).text, &artifact->fingerprint))
+        index_note_object(ledger->run->store->index, artifact);
 }
 
 void ledger_note(Ledger *ledger, const Task *task, const Json *event, bool reusable)
@@ -59,16 +59,36 @@ int ledger_flush_when_due(Ledger *ledger)
     return since_ns && left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : -1;
 }
 
-void ledger_close(Ledger *ledger)
+/* Tells whether a step's hint would be the same as before. */
+static uint64_t mark_of(const Task *task, const Outcome *outcome)
 {
-    const Run *run = ledger->run;
-    ledger_flush(ledger);
+    uint64_t mark;
+    memcpy(&mark, &outcome->key, sizeof mark);
+    return outcome->outputs ? mark ^ (uint64_t)g_str_hash(task->id) << 32 ^ (uint64_t)outcome->wall_ns : 0;
+}
+
+/* The marks of the last run's tasks, in their order, spare a look-up for each hint that stays. */
+static void note_last_of_all(const Run *run)
+{
+    Index *index = run->store->index;
+    const char *campaign = run->plan->manifest->name;
+    g_autoptr(GBytes) hint = index_find_hint(index, MARKS_SUBJECT, campaign);
+    size_t size = 0;
+    const uint64_t *before = hint ? g_bytes_get_data(hint, &size) : NULL;
+    g_autofree uint64_t *marks = g_new(uint64_t, run->tasks->len + 1);
     for (guint i = 0; i < run->tasks->len; i++) {
         const Task *task = run->tasks->pdata[i];
         const Outcome *outcome = run_outcome(run, task);
-        if (outcome->outputs)
-            index_note_last(run->store->index, run->plan->manifest->name, task->id, outcome->identity,
-                            outcome->wall_ns);
+        marks[i] = mark_of(task, outcome);
+        if (outcome->outputs && (i >= size / sizeof *before || before[i] != marks[i]))
+            index_note_last(index, campaign, task->id, outcome->identity, outcome->wall_ns);
     }
-    store_pause(run->store);
+    index_note_hint(index, MARKS_SUBJECT, campaign, marks, run->tasks->len * sizeof *marks);
+}
+
+void ledger_close(Ledger *ledger)
+{
+    ledger_flush(ledger);
+    note_last_of_all(ledger->run);
+    store_pause(ledger->run->store);
 }

@@ -35,6 +35,7 @@ struct Programs {
     const char *const *excluded;
     GHashTable *by_search_path; /* SearchPath */
     guint generation;
+    guint revision;
 };
 
 static void program_free(void *data)
@@ -69,6 +70,16 @@ void programs_free(Programs *programs)
 void programs_expire(Programs *programs)
 {
     programs->generation++;
+}
+
+guint programs_generation(const Programs *programs)
+{
+    return programs->generation;
+}
+
+guint programs_revision(const Programs *programs)
+{
+    return programs->revision;
 }
 
 const char *programs_search_path(const Task *task)
@@ -126,6 +137,23 @@ typedef struct {
     Json *found;
 } Search;
 
+static bool refresh(const Search *search, Program *program, const char *name, Mention mention, GError **error)
+{
+    Programs *programs = search->programs;
+    Digest before = program->path ? program->digest : (Digest){ 0 };
+    /* Most words are no program, and searching PATH for them again after every step would cost more than it. */
+    if (program->generation < search->memory->changed_in || strchr(name, '/')) {
+        g_free(program->path);
+        program->path = locate(programs, name, mention, search->search_path);
+    }
+    bool seen = !program->path || look_at(programs, program, mention, error);
+    if (program->generation && !digest_equal(&before, program->path ? &program->digest : &(Digest){ 0 }))
+        programs->revision++;
+    if (seen)
+        program->generation = programs->generation;
+    return seen;
+}
+
 static bool add_program(Search *search, const char *name, Mention mention, GError **error)
 {
     g_autofree char *key = g_strconcat((char[]){ (char)mention, '\0' }, name, NULL);
@@ -134,16 +162,8 @@ static bool add_program(Search *search, const char *name, Mention mention, GErro
         program = g_new0(Program, 1);
         g_hash_table_insert(search->memory->known, g_steal_pointer(&key), program);
     }
-    if (program->generation != search->programs->generation) {
-        /* Most words are no program, and searching PATH for them again after every step would cost more than it. */
-        if (program->generation < search->memory->changed_in || strchr(name, '/')) {
-            g_free(program->path);
-            program->path = locate(search->programs, name, mention, search->search_path);
-        }
-        if (program->path && !look_at(search->programs, program, mention, error))
-            return false;
-        program->generation = search->programs->generation;
-    }
+    if (program->generation != search->programs->generation && !refresh(search, program, name, mention, error))
+        return false;
     if (!program->path || json_has(search->found, name))
         return true;
     Json *entry = json_add_object(search->found, name);

@@ -12,6 +12,10 @@ void programs_free(Programs *programs);
 
 /* What was found is remembered. After this call it is looked at again, as a step may have changed it. */
 void programs_expire(Programs *programs);
+/* Rises with each such call. */
+guint programs_generation(const Programs *programs);
+/* Rises whenever a program turns out to have come, gone or changed its bytes since it was last looked at. */
+guint programs_revision(const Programs *programs);
 /* If not, all tasks with its recipe for which this is false have the same programs. */
 bool programs_depend_on_axes(const Task *task);
 /* An object with {path, sha256, fingerprint, declared} under the name of each of the task's programs. */

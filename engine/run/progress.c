@@ -225,7 +225,7 @@ int progress_draw(Progress *progress)
                                                 format_seconds((double)(now_ns - activity->started_ns)).text,
                                                 activity->text ? activity->text : "");
         append_line(progress, screen, columns, line);
-        if (activity->task->step->kind->stage->measures)
+        if (task_measures(activity->task))
             pause_ms = REDRAW_WHILE_MEASURING_MS;
     }
     g_autofree char *whole = describe_whole(progress);

@@ -121,7 +121,7 @@ static bool inspect_share(size_t share, void *data, GError **error)
     return true;
 }
 
-char *repeat_find(const Run *run, const char *results, const Digest *premises)
+char *repeat_find(const Run *run, const char *results, const Digest *premises, char **out_campaign)
 {
     g_autofree char *latest = latest_path(run, results);
     g_autoptr(GBytes) hint = index_find_hint(run->store->index, HINT_SUBJECT, latest);
@@ -134,17 +134,21 @@ char *repeat_find(const Run *run, const char *results, const Digest *premises)
     Inspection inspection = { run->store->path, (const StoredObject *)(head + 1), head->object_count };
     if (!parallel_for(inspection.count / OBJECTS_PER_SHARE + 1, parallel_cores(), inspect_share, &inspection, NULL))
         return NULL;
+    g_autofree char *parent = g_path_get_dirname(latest), *id = g_file_read_link(latest, NULL);
+    if (!id)
+        return NULL;
+    *out_campaign = g_canonicalize_filename(id, parent);
     const char *report = (const char *)(inspection.objects + inspection.count);
     return g_strndup(report, size - (size_t)(report - (const char *)head));
 }
 
-static bool add_object(GByteArray *hint, Store *store, const Artifact *artifact)
+/* What was cached has just been checked. A new object may have changed its fingerprint, if two steps made it at once. */
+static bool add_object(GByteArray *hint, Store *store, Artifact *artifact, bool checked)
 {
-    Digest fingerprint;
-    if (!store_has_as(store, artifact, &fingerprint))
+    if (!checked && !store_check(store, artifact))
         return false;
     StoredObject object = { artifact->digest, artifact->folder };
-    memcpy(object.fingerprint, &fingerprint, sizeof object.fingerprint);
+    memcpy(object.fingerprint, &artifact->fingerprint, sizeof object.fingerprint);
     g_byte_array_append(hint, (const uint8_t *)&object, sizeof object);
     return true;
 }
@@ -152,10 +156,11 @@ static bool add_object(GByteArray *hint, Store *store, const Artifact *artifact)
 static bool add_objects(GByteArray *hint, const Run *run, const Task *task)
 {
     const Outcome *outcome = run_outcome(run, task);
+    bool checked = outcome->state == TASK_CACHED;
     for (guint i = 0; i < task->recipe->outputs->len; i++)
-        if (!add_object(hint, run->store, &outcome->outputs[i]))
+        if (!add_object(hint, run->store, &outcome->outputs[i], checked))
             return false;
-    return !outcome->log || add_object(hint, run->store, outcome->log);
+    return !outcome->log || add_object(hint, run->store, outcome->log, checked);
 }
 
 void repeat_note(const Run *run, const char *results, const char *campaign, const Json *tools, const Digest *premises,
@@ -168,7 +173,7 @@ void repeat_note(const Run *run, const char *results, const char *campaign, cons
             return;
     json_each (tool, tools) {
         Artifact artifact;
-        if (!artifact_from_json(tool, &artifact) || !add_object(hint, run->store, &artifact))
+        if (!artifact_from_json(tool, &artifact) || !add_object(hint, run->store, &artifact, false))
             return;
     }
     if (!tree_fingerprint_at(campaign, NULL, &head.campaign, NULL) ||

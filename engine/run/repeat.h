@@ -9,8 +9,8 @@
 bool repeat_premises(const Run *run, const char *setting, Digest *out_premises);
 
 /* The report that was noted with these premises, if its campaign is still the latest in `results` and nothing that it
- * names has changed. Otherwise NULL. */
-char *repeat_find(const Run *run, const char *results, const Digest *premises);
+ * names has changed. Otherwise NULL. `out_campaign` gets that campaign's folder. */
+char *repeat_find(const Run *run, const char *results, const Digest *premises, char **out_campaign);
 /* For a run that ended well, and whose premises held throughout. `tools` is that member of its record. */
 void repeat_note(const Run *run, const char *results, const char *campaign, const Json *tools, const Digest *premises,
                  const char *report);

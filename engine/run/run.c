@@ -86,6 +86,7 @@ void run_free(Run *run)
     g_ptr_array_unref(run->tasks);
     g_hash_table_unref(run->sources);
     g_hash_table_unref(run->resolved);
+    cJSON_Delete(run->stencil.identity);
     g_strfreev(run->own_files);
     g_free(run->outcomes);
     g_free(run);
@@ -97,6 +98,14 @@ const Task *task_rehearsal(const Task *task)
         if (task_link(task, i)->task && task_link(task, i)->task->step == task->step->rehearsal)
             return task_link(task, i)->task;
     return NULL;
+}
+
+Json *task_output_files(const Task *task)
+{
+    Json *files = cJSON_CreateObject();
+    for (guint i = 0; i < task->recipe->outputs->len; i++)
+        json_add_text(files, task_output(task, i)->name, task_output(task, i)->file);
+    return files;
 }
 
 Json *run_programs(const Run *run, const Task *task, GError **error)
@@ -161,11 +170,11 @@ bool run_reuse_result(Run *run, const Task *task, const Json *result)
     const Outcome *outcome = run_outcome(run, task);
     const Json *pins = outcome->pin == PIN_APPLIES ? lock_outputs(run->lock, task->id) : NULL;
     bool usable =
-        result && run_accept_result(run, task, result) && (!outcome->log || store_has(run->store, outcome->log));
+        result && run_accept_result(run, task, result) && (!outcome->log || store_check(run->store, outcome->log));
     for (guint i = 0; usable && i < task->recipe->outputs->len; i++) {
         Digest pinned;
         usable =
-            store_has(run->store, &outcome->outputs[i]) && (!json_digest(pins, task_output(task, i)->name, &pinned) ||
+            store_check(run->store, &outcome->outputs[i]) && (!json_digest(pins, task_output(task, i)->name, &pinned) ||
                                                             digest_equal(&pinned, &outcome->outputs[i].content));
     }
     if (!usable)

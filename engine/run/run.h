@@ -36,6 +36,13 @@ typedef struct {
     bool refused;
 } Outcome;
 
+/* What the tasks of one recipe have in common of their identities, as ready text; see key.c. */
+typedef struct {
+    const Recipe *recipe; /* NULL if it fits one task only */
+    guint generation;     /* of the programs */
+    Json *identity;
+} Stencil;
+
 typedef struct {
     const Plan *plan;
     GPtrArray *tasks; /* those selected */
@@ -47,14 +54,14 @@ typedef struct {
     GHashTable *sources;  /* Artifact by path */
     GHashTable *resolved; /* by Recipe, what its kind's `resolve` returned */
     Outcome *outcomes;    /* by Task.index */
+    Stencil stencil;      /* of the task that was keyed last */
     GStrv own_files;      /* what runs write, which is part of no source or tool */
     int64_t started_ns;   /* since 1970 */
     bool unsteady;        /* a program changed while a step ran */
     int interrupted_by;   /* a signal, or 0 */
 } Run;
 
-/* Opens the store, resolves `tasks` and takes in their sources, so that all steps see things as they were at one time.
- */
+/* Opens the store, resolves `tasks` and takes in their sources, so that all steps see them as of one time. */
 Run *run_new(const Plan *plan, GPtrArray *tasks, const char *work, const char *results, StoreAccess access,
              GError **error);
 void run_free(Run *run);
@@ -77,6 +84,8 @@ static inline bool task_measures(const Task *task)
 
 /* The task whose record it takes as that of its rehearsal, or NULL. */
 const Task *task_rehearsal(const Task *task);
+/* The file name of each output. */
+Json *task_output_files(const Task *task);
 /* programs_of_task; but none at the caller's, where nothing is reused and a word may name a huge file. */
 Json *run_programs(const Run *run, const Task *task, GError **error);
 /* False while the task that makes it has no outputs. `producer` is the instance meant, for a gather. */

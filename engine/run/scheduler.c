@@ -68,13 +68,11 @@ static void examine(Scheduler *scheduler, Entry *entry)
 {
     Run *run = scheduler->run;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Json) programs = run_programs(run, entry->task, &error);
-    if (programs)
-        key_assign(run, entry->task, programs);
-    if (!programs || !check_locked(scheduler, entry->task, &error)) {
+    if (!key_assign(run, entry->task, &error) || !check_locked(scheduler, entry->task, &error)) {
         finish_failed(scheduler, entry, error->message);
         return;
     }
+    entry->revision = programs_revision(run->programs);
     bool forced = scheduler->schedule->rerun_commands && task_has_command(entry->task);
     g_autoptr(Json) result = forced || entry->is_repeated ? NULL : ledger_find(&scheduler->ledger, entry->task);
     if (run_reuse_result(run, entry->task, result))
@@ -83,19 +81,26 @@ static void examine(Scheduler *scheduler, Entry *entry)
         agenda_enqueue(&scheduler->agenda, entry, entry->task->recipe->cache && !scheduler->schedule->rerun_commands);
 }
 
+/* A program may have changed while the task was queued. */
+static bool assign_key_again(Scheduler *scheduler, Entry *entry, GError **error)
+{
+    const Outcome *outcome = run_outcome(scheduler->run, entry->task);
+    Digest queued = outcome->key;
+    if (!key_assign(scheduler->run, entry->task, error))
+        return false;
+    if (!digest_equal(&queued, &outcome->key))
+        agenda_release_twins(&scheduler->agenda, entry, &queued);
+    return true;
+}
+
 static bool submit(Scheduler *scheduler, Entry *entry, GError **error)
 {
     Run *run = scheduler->run;
     const Task *task = entry->task;
     if (!(entry->programs = run_programs(run, task, error)))
         return false;
-    /* A program may have changed while the task was queued. */
-    g_autoptr(Json) identity = key_identity(run, task, entry->programs);
-    Digest key = json_hash(identity);
-    if (!digest_equal(&key, &run_outcome(run, task)->key)) {
-        agenda_release_twins(&scheduler->agenda, entry);
-        key_assign(run, task, entry->programs);
-    }
+    if (entry->revision != programs_revision(run->programs) && !assign_key_again(scheduler, entry, error))
+        return false;
     bool remote = scheduler->executor->remote_slots > 0;
     g_autoptr(Json) job =
         job_new(run, task, entry->programs, remote ? threads_wanted(task) : slots_of(scheduler, task), error);

@@ -10,8 +10,8 @@ typedef struct {
     bool resume;
     bool locked;
     bool rerun_commands; /* whatever the cache holds */
-    const Json
-        *slurm_profile; /* NULL runs the steps on this host. With one, `slots` counts Slurm jobs, and may be 0. */
+    /* NULL runs the steps on this host. With one, `slots` counts Slurm jobs, and may be 0. */
+    const Json *slurm_profile;
 } Schedule;
 
 /* Fills in every outcome. A step that fails, or SIGINT, SIGTERM or SIGHUP, is no error: see run_exit_code. */

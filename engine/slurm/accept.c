@@ -2,13 +2,12 @@
 
 #include "engine/store/objects.h"
 
-static bool accept_object(const char *work, const char *staging, const Artifact *artifact, Digest *out_fingerprint,
-                          GError **error)
+static bool accept_object(const char *work, const char *staging, Artifact *artifact, GError **error)
 {
     g_autofree char *staged = object_path(staging, artifact), *stored = object_path(work, artifact);
-    if (object_is_sound(staged, artifact, out_fingerprint))
-        return object_commit(work, staged, artifact, out_fingerprint, error);
-    return object_is_sound(stored, artifact, out_fingerprint) ||
+    if (object_is_sound(staged, artifact))
+        return object_commit(work, staged, artifact, error);
+    return object_is_sound(stored, artifact) ||
            fail(error, "'%s', which the job made, is missing on this host or differs from its digest", artifact->file);
 }
 
@@ -17,12 +16,11 @@ bool accept_outputs(const char *work, Holds *holds, const char *staging, Json *e
     g_autoptr(Json) fingerprints = cJSON_CreateObject();
     g_autoptr(GArray) artifacts = artifacts_of_result(event);
     for (guint i = 0; i < artifacts->len; i++) {
-        const Artifact *artifact = &g_array_index(artifacts, Artifact, i);
+        Artifact *artifact = &g_array_index(artifacts, Artifact, i);
         holds_add(holds, &artifact->digest);
-        Digest fingerprint;
-        if (!accept_object(work, staging, artifact, &fingerprint, error))
+        if (!accept_object(work, staging, artifact, error))
             return false;
-        json_add_digest(fingerprints, object_name(artifact).text, &fingerprint);
+        json_add_digest(fingerprints, object_name(artifact).text, &artifact->fingerprint);
     }
     cJSON_DeleteItemFromObjectCaseSensitive(event, "fingerprints");
     json_add(event, "fingerprints", g_steal_pointer(&fingerprints));

@@ -1,5 +1,4 @@
-/* A key is worked out on the submitting host. This checks that a node has the very inputs and programs that it names.
- */
+/* A key is worked out on the submitting host. This checks that a node has the inputs and programs that it names. */
 #pragma once
 
 #include "engine/base/json.h"

@@ -118,9 +118,7 @@ GPtrArray *queue_tickets(const Queue *queue, bool only_waiting)
 
 void desk_tell(const Desk *desk, const Ticket *ticket, const char *event, const char *text)
 {
-    g_autoptr(Json) told = cJSON_CreateObject();
-    json_add_text(told, "event", event);
-    json_add_text(told, "text", text);
+    g_autoptr(Json) told = executor_event(event, text);
     if (ticket->tag)
         desk->handler(ticket->tag, told, desk->data);
 }

@@ -3,8 +3,9 @@
  *
  *   settings.json       what jobs and a resuming engine need to know
  *   waiting/TICKET      a step, as the job that executor.h describes
- *   taken/TICKET@JOB    the same, once a Slurm job has moved it there; that job ends if it goes before done/TICKET
- * comes staged/TICKET/      its outputs, laid out as objects are done/TICKET         its "done" event, which comes last
+ *   taken/TICKET@JOB    the same, once a Slurm job has moved it there; that job ends if this is removed
+ *   staged/TICKET/      its outputs, laid out as objects are
+ *   done/TICKET         its "done" event, which comes last
  *   closed              no more steps will come
  *
  * A ticket names one try at one step. Tickets sort in the order in which they were made. */

@@ -8,6 +8,5 @@
 void supply_observe(Queue *queue, const GArray *jobs, int64_t asked_ns, Desk *desk);
 /* Whether steps wait for which no job is on its way. */
 bool supply_is_short(const Queue *queue);
-/* Submits up to `room` jobs if the queue is short of them, and returns how many; or cancels those it no longer needs.
- */
+/* Submits up to `room` jobs if the queue is short of them, and returns how many; or cancels spare ones. */
 int supply_adjust(Queue *queue, int room, Desk *desk);

@@ -13,6 +13,7 @@ typedef struct {
     int64_t size_bytes;
     bool folder;
     bool executable;
+    Digest fingerprint; /* that its object had when this run made it or found it sound; else zeros */
 } Artifact;
 
 extern const Field artifact_fields[];

@@ -148,9 +148,9 @@ void index_note_digest(Index *index, const Digest *fingerprint, const Digest *di
     await_flush(index);
 }
 
-void index_note_object(Index *index, const Digest *fingerprint, const Artifact *artifact)
+void index_note_object(Index *index, const Artifact *artifact)
 {
-    index_note_digest(index, fingerprint, &artifact->digest);
+    index_note_digest(index, &artifact->fingerprint, &artifact->digest);
     g_hash_table_add(index->objects, object_path(index->work, artifact));
 }
 

@@ -27,8 +27,8 @@ void index_pause(Index *index);
 bool index_find_digest(Index *index, const Digest *fingerprint, Digest *out_digest);
 /* Of a source or a program. */
 void index_note_digest(Index *index, const Digest *fingerprint, const Digest *digest);
-/* Of a stored object. */
-void index_note_object(Index *index, const Digest *fingerprint, const Artifact *artifact);
+/* Of a stored object, by the artifact's fingerprint. */
+void index_note_object(Index *index, const Artifact *artifact);
 
 /* A result is the JSON that the scheduler keeps of a finished step. Note one only between holds_enter and
  * holds_leave, as gc replaces the journal. */

@@ -26,6 +26,7 @@ char *object_path(const char *work, const Artifact *artifact)
 void object_describe_as(const Tree *tree, const Digest *digest, Artifact *artifact)
 {
     artifact->digest = artifact->content = *digest;
+    artifact->fingerprint = (Digest){ 0 };
     artifact->size_bytes = tree->size_bytes;
     artifact->folder = tree_is_folder(tree);
     artifact->executable = tree_entry(tree, 0)->type == ENTRY_EXECUTABLE;
@@ -65,14 +66,14 @@ bool object_seal(const char *path, Artifact *artifact, GError **error)
            (rename(copy, path) == 0 || fail_errno(error, "replacing '%s'", path));
 }
 
-bool object_is_sound(const char *place, const Artifact *artifact, Digest *out_fingerprint)
+bool object_is_sound(const char *place, Artifact *artifact)
 {
     g_autoptr(Tree) tree = tree_scan(place, NULL, NULL);
     Digest digest;
     if (!tree || tree_is_folder(tree) != artifact->folder || !tree_hash(tree, NULL, &digest, NULL) ||
         !digest_equal(&digest, &artifact->digest))
         return false;
-    *out_fingerprint = tree_fingerprint(tree);
+    artifact->fingerprint = tree_fingerprint(tree);
     return true;
 }
 
@@ -82,8 +83,7 @@ static bool move_in(const char *path, const char *place, const Artifact *artifac
     return artifact->folder ? rename(path, place) == 0 : link(path, place) == 0 && unlink(path) == 0;
 }
 
-bool object_commit(const char *work, const char *path, const Artifact *artifact, Digest *out_fingerprint,
-                   GError **error)
+bool object_commit(const char *work, const char *path, Artifact *artifact, GError **error)
 {
     g_autofree char *place = object_path(work, artifact);
     bool moved = move_in(path, place, artifact);
@@ -94,7 +94,7 @@ bool object_commit(const char *work, const char *path, const Artifact *artifact,
         moved = move_in(path, place, artifact);
     }
     if (!moved && (errno == EEXIST || errno == ENOTEMPTY || errno == ENOTDIR)) {
-        if (object_is_sound(place, artifact, out_fingerprint))
+        if (object_is_sound(place, artifact))
             return true;
         if (!path_remove(place, error))
             return false;
@@ -104,7 +104,7 @@ bool object_commit(const char *work, const char *path, const Artifact *artifact,
         return fail_errno(error, "storing '%s'", place);
 
     /* No wait for the clock is needed: sealed files have an old modification time, which any write replaces. */
-    return tree_fingerprint_at(place, NULL, out_fingerprint, error);
+    return tree_fingerprint_at(place, NULL, &artifact->fingerprint, error);
 }
 
 static void list_entries(const char *path, GPtrArray *entries)

@@ -20,13 +20,11 @@ void object_describe_as(const Tree *tree, const Digest *digest, Artifact *artifa
 bool object_describe(Tree *tree, const char *copy, Artifact *artifact, GError **error);
 /* Readies what a step left at `path` for object_commit, and describes it. */
 bool object_seal(const char *path, Artifact *artifact, GError **error);
-/* Whether the file or folder at `place` hashes to the artifact's digest. */
-bool object_is_sound(const char *place, const Artifact *artifact, Digest *out_fingerprint);
+/* Whether the file or folder at `place` hashes to the artifact's digest. Sets its fingerprint. */
+bool object_is_sound(const char *place, Artifact *artifact);
 /* Moves the sealed file or folder at `path`, on the work folder's file system, into place. If a sound object is
- * there already, that one stays and `path` is left for the caller to remove. Whoever has the index may
- * note the fingerprint, to spare a second read. */
-bool object_commit(const char *work, const char *path, const Artifact *artifact, Digest *out_fingerprint,
-                   GError **error);
-/* Writes the files and folders whose paths are the keys of `paths` to the disk. All lie on the file system of `place`.
- */
+ * there already, that one stays and `path` is left for the caller to remove. Sets the artifact's fingerprint, which
+ * whoever has the index may note, to spare a second read. */
+bool object_commit(const char *work, const char *path, Artifact *artifact, GError **error);
+/* Writes the files and folders whose paths are the keys of `paths` to the disk. All share a file system with `place`. */
 bool objects_flush(const char *place, GHashTable *paths, GError **error);

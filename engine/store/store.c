@@ -120,43 +120,50 @@ void store_note_result(Store *store, const Digest *key, const Json *result)
     index_note_result(store->index, key, result);
 }
 
+/* `out_is_news` tells that the tree had to be read, and that its fingerprint can stand for the digest from now on. A
+ * write during the read gives another fingerprint, so a mixed digest is never found again. */
+static bool find_digest(Store *store, Tree *tree, const Digest *fingerprint, Digest *out_digest, bool *out_is_news,
+                        GError **error)
+{
+    bool known = index_find_digest(store->index, fingerprint, out_digest);
+    *out_is_news = !known && tree_settle(tree);
+    return known || tree_hash(tree, NULL, out_digest, error);
+}
+
 bool store_hash(Store *store, Tree *tree, Digest *out_digest, GError **error)
 {
     Digest fingerprint = tree_fingerprint(tree);
-    if (index_find_digest(store->index, &fingerprint, out_digest))
-        return true;
-    bool settled = tree_settle(tree);
-    if (!tree_hash(tree, NULL, out_digest, error))
+    bool is_news;
+    if (!find_digest(store, tree, &fingerprint, out_digest, &is_news, error))
         return false;
-    /* A write during the read gives another fingerprint, so a mixed digest noted here is never found again. */
-    if (settled)
+    if (is_news)
         index_note_digest(store->index, &fingerprint, out_digest);
     return true;
 }
 
-bool store_has_as(Store *store, const Artifact *artifact, Digest *out_fingerprint)
+bool store_check(Store *store, Artifact *artifact)
 {
     holds_add(store_holds(store), &artifact->digest);
     g_autofree char *path = object_path(store->path, artifact);
     g_autoptr(Tree) tree = tree_scan(path, NULL, NULL);
     if (!tree || tree_is_folder(tree) != artifact->folder)
         return false;
-    *out_fingerprint = tree_fingerprint(tree);
-    Digest digest;
-    if (index_find_digest(store->index, out_fingerprint, &digest))
-        return digest_equal(&digest, &artifact->digest);
-    bool settled = tree_settle(tree);
-    if (!tree_hash(tree, NULL, &digest, NULL) || !digest_equal(&digest, &artifact->digest))
+    Digest fingerprint = tree_fingerprint(tree), digest;
+    if (digest_equal(&fingerprint, &artifact->fingerprint))
+        return true;
+    bool is_news;
+    if (!find_digest(store, tree, &fingerprint, &digest, &is_news, NULL) || !digest_equal(&digest, &artifact->digest))
         return false;
-    if (settled)
-        index_note_object(store->index, out_fingerprint, artifact);
+    artifact->fingerprint = fingerprint;
+    if (is_news)
+        index_note_object(store->index, artifact);
     return true;
 }
 
 bool store_has(Store *store, const Artifact *artifact)
 {
-    Digest fingerprint;
-    return store_has_as(store, artifact, &fingerprint);
+    Artifact copy = *artifact;
+    return store_check(store, &copy);
 }
 
 static bool leads_into(const char *resolved, const char *folder)
@@ -181,58 +188,58 @@ static bool check_links(const Store *store, const Tree *tree, const SourceRules 
     return true;
 }
 
-static bool is_unchanged(const Tree *tree, const SourceRules *rules, const Digest *fingerprint)
-{
-    Digest now;
-    return tree_fingerprint_at(tree->root, rules->excluded, &now, NULL) && digest_equal(&now, fingerprint);
-}
-
 /* `out_steady` is false if the source was written to meanwhile: the copy may then be half old and half new. */
 static bool snapshot(Store *store, Tree *tree, const SourceRules *rules, Artifact *artifact, bool *out_steady,
                      GError **error)
 {
-    Digest fingerprint = tree_fingerprint(tree), stored;
+    Digest fingerprint = tree_fingerprint(tree), afterwards;
     g_autofree char *copy = g_build_filename(store->scratch.path, "snapshot", NULL);
     bool settled = tree_settle(tree);
     store_pause(store);
     if (!path_remove(copy, error) || !object_describe(tree, copy, artifact, error))
         return false;
-    *out_steady = is_unchanged(tree, rules, &fingerprint);
-    if (*out_steady) {
-        if (!store_has(store, artifact)) {
-            if (!object_commit(store->path, copy, artifact, &stored, error))
-                return false;
-            index_note_object(store->index, &stored, artifact);
-        }
-        if (settled)
-            index_note_digest(store->index, &fingerprint, &artifact->digest);
+    *out_steady =
+        tree_fingerprint_at(tree->root, rules->excluded, &afterwards, NULL) && digest_equal(&afterwards, &fingerprint);
+    if (*out_steady && !store_check(store, artifact)) {
+        if (!object_commit(store->path, copy, artifact, error))
+            return false;
+        index_note_object(store->index, artifact);
     }
+    if (*out_steady && settled)
+        index_note_digest(store->index, &fingerprint, &artifact->digest);
     return path_remove(copy, error);
+}
+
+static bool has_snapshot(Store *store, const Tree *tree, Artifact *artifact)
+{
+    Digest fingerprint = tree_fingerprint(tree), digest;
+    if (!index_find_digest(store->index, &fingerprint, &digest))
+        return false;
+    object_describe_as(tree, &digest, artifact);
+    return store_check(store, artifact);
+}
+
+static bool only_describe(Store *store, Tree *tree, Artifact *artifact, GError **error)
+{
+    Digest digest;
+    if (!store_hash(store, tree, &digest, error))
+        return false;
+    object_describe_as(tree, &digest, artifact);
+    return true;
 }
 
 bool store_take_source(Store *store, const char *path, const SourceRules *rules, Artifact *artifact, GError **error)
 {
-    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
+    bool taken = false;
+    for (int attempt = 0; attempt < SNAPSHOT_ATTEMPTS && !taken; attempt++) {
         g_autoptr(Tree) tree = tree_scan(path, rules->excluded, error);
         if (!tree || !check_links(store, tree, rules, error))
             return false;
-        Digest fingerprint = tree_fingerprint(tree), digest;
-        if (!store->scratch.path) {
-            if (!store_hash(store, tree, &digest, error))
-                return false;
-            object_describe_as(tree, &digest, artifact);
-            return true;
-        }
-        if (index_find_digest(store->index, &fingerprint, &digest)) {
-            object_describe_as(tree, &digest, artifact);
-            if (store_has(store, artifact))
-                return true;
-        }
-        bool steady;
-        if (!snapshot(store, tree, rules, artifact, &steady, error))
+        if (!store->scratch.path)
+            return only_describe(store, tree, artifact, error);
+        taken = has_snapshot(store, tree, artifact);
+        if (!taken && !snapshot(store, tree, rules, artifact, &taken, error))
             return false;
-        if (steady)
-            return true;
     }
-    return fail(error, "'%s' keeps changing while it is read", path);
+    return taken || fail(error, "'%s' keeps changing while it is read", path);
 }

@@ -37,8 +37,8 @@ void store_note_result(Store *store, const Digest *key, const Json *result);
 bool store_hash(Store *store, Tree *tree, Digest *out_digest, GError **error);
 /* Whether the object is there and undamaged. */
 bool store_has(Store *store, const Artifact *artifact);
-/* The same, with the fingerprint that it then had. */
-bool store_has_as(Store *store, const Artifact *artifact, Digest *out_fingerprint);
+/* The same, and sets the artifact's fingerprint, which spares later calls a look-up. */
+bool store_check(Store *store, Artifact *artifact);
 
 typedef struct {
     const char *const *excluded; /* left out of folders: what runs write, such as the results */
