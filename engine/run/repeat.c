@@ -142,7 +142,8 @@ char *repeat_find(const Run *run, const char *results, const Digest *premises, c
     return g_strndup(report, size - (size_t)(report - (const char *)head));
 }
 
-/* What was cached has just been checked. A new object may have changed its fingerprint, if two steps made it at once. */
+/* What was cached has just been checked. A new object may have changed its fingerprint, if two steps made it at once.
+ */
 static bool add_object(GByteArray *hint, Store *store, Artifact *artifact, bool checked)
 {
     if (!checked && !store_check(store, artifact))

@@ -175,7 +175,7 @@ bool run_reuse_result(Run *run, const Task *task, const Json *result)
         Digest pinned;
         usable =
             store_check(run->store, &outcome->outputs[i]) && (!json_digest(pins, task_output(task, i)->name, &pinned) ||
-                                                            digest_equal(&pinned, &outcome->outputs[i].content));
+                                                              digest_equal(&pinned, &outcome->outputs[i].content));
     }
     if (!usable)
         run_drop_result(run, task);

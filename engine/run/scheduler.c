@@ -18,6 +18,7 @@ typedef struct {
     Progress *progress;
     Agenda agenda;
     Ledger ledger;
+    GHashTable *open_steps; /* SlurmSetting's; otherwise empty */
     int slots, busy_slots, busy_jobs;
     bool stopping;
 } Scheduler;
@@ -40,6 +41,7 @@ static int slots_of(const Scheduler *scheduler, const Task *task)
 static void finish(Scheduler *scheduler, Entry *entry, TaskState state)
 {
     run_outcome(scheduler->run, entry->task)->state = state;
+    g_hash_table_remove(scheduler->open_steps, entry->task->id);
     agenda_finish(&scheduler->agenda, entry);
     progress_finish(scheduler->progress, entry->task);
     scheduler->stopping |= state == TASK_FAILED && !scheduler->schedule->keep_going;
@@ -266,24 +268,15 @@ static int watch_signals(void)
     return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void scheduler_run_on(Run *run, const Schedule *schedule, Executor *executor)
-{
-    g_auto(Fd) signals = watch_signals();
-    int slots = executor->remote_slots ? executor->remote_slots : schedule->slots;
-    g_autoptr(Progress) progress = progress_new(run, slots);
-    Scheduler scheduler = { run, schedule, executor, progress, .ledger = { run, progress }, .slots = slots };
-    agenda_init(&scheduler.agenda, run);
-    loop(&scheduler, signals);
-    agenda_close(&scheduler.agenda);
-    ledger_close(&scheduler.ledger);
-}
-
-static Executor *open_executor(const Run *run, const Schedule *schedule, GError **error)
+static Executor *open_executor(const Run *run, const Schedule *schedule, GHashTable *open_steps, GError **error)
 {
     if (!schedule->slurm_profile)
         return local_executor_new(run->store->path, run->store->scratch.path, run->at_caller);
+    for (guint i = 0; i < run->tasks->len; i++)
+        g_hash_table_add(open_steps, (void *)((const Task *)run->tasks->pdata[i])->id);
     return slurm_executor_new(&(SlurmSetting){ run->store, run->plan->manifest->name, schedule->slurm_profile,
-                                               (const char *const *)run->own_files, schedule->slots, schedule->resume },
+                                               (const char *const *)run->own_files, open_steps, schedule->slots,
+                                               schedule->resume },
                               error);
 }
 
@@ -294,8 +287,17 @@ bool scheduler_run(Run *run, const Schedule *schedule, GError **error)
         attempt_resume(attempt);
     else if (attempt && !run->writes_lock)
         attempt_drop_earlier_measurements(attempt);
-    g_autoptr(Executor) executor = open_executor(run, schedule, error);
-    if (executor)
-        scheduler_run_on(run, schedule, executor);
-    return executor != NULL;
+    g_autoptr(GHashTable) open_steps = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Executor) executor = open_executor(run, schedule, open_steps, error);
+    if (!executor)
+        return false;
+    g_auto(Fd) signals = watch_signals();
+    int slots = executor->remote_slots ? executor->remote_slots : schedule->slots;
+    g_autoptr(Progress) progress = progress_new(run, slots);
+    Scheduler scheduler = { run, schedule, executor, progress, .ledger = { run, progress }, open_steps, slots };
+    agenda_init(&scheduler.agenda, run);
+    loop(&scheduler, signals);
+    agenda_close(&scheduler.agenda);
+    ledger_close(&scheduler.ledger);
+    return true;
 }

@@ -131,14 +131,10 @@ static char *taken_name(const Ticket *ticket)
 static void discard(Queue *queue, Ticket *ticket)
 {
     g_autofree char *taken = taken_name(ticket);
-    const char *const places[][2] = { { SPOOL_WAITING, ticket->name },
-                                      { SPOOL_TAKEN, taken },
-                                      { SPOOL_DONE, ticket->name },
-                                      { SPOOL_STAGED, ticket->name } };
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = spool_path(queue->spool, places[i][0], places[i][1]);
-        path_remove(path, NULL);
-    }
+    spool_remove(queue->spool, SPOOL_WAITING, ticket->name);
+    spool_remove(queue->spool, SPOOL_TAKEN, taken);
+    spool_remove(queue->spool, SPOOL_DONE, ticket->name);
+    spool_remove(queue->spool, SPOOL_STAGED, ticket->name);
     g_hash_table_remove(queue->tickets, ticket->name);
 }
 
@@ -173,6 +169,26 @@ Ticket *queue_claim(Queue *queue, const char *id, const Ticket *wanted, bool mov
         return ticket;
     }
     return NULL;
+}
+
+void queue_drop_unwanted(Queue *queue, GHashTable *open_steps)
+{
+    g_autoptr(GList) tickets = g_hash_table_get_values(queue->tickets);
+    for (const GList *next = tickets; next; next = next->next) {
+        Ticket *ticket = next->data;
+        if (!ticket->tag && !g_hash_table_contains(open_steps, ticket->inherited))
+            discard(queue, ticket);
+    }
+}
+
+int queue_count_unclaimed_jobs(const Queue *queue)
+{
+    int count = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, queue->tickets);
+    for (const Ticket *ticket; g_hash_table_iter_next(&iterator, NULL, (void **)&ticket);)
+        count += !ticket->tag && ticket->job;
+    return MIN(count, queue->running);
 }
 
 void queue_finish_waiting(Queue *queue, const char *error, Desk *desk)
@@ -218,6 +234,8 @@ static void note_taken(Queue *queue, const Desk *desk)
     for (guint i = 0; i < names->len; i++) {
         g_auto(GStrv) parts = g_strsplit(names->pdata[i], "@", 2);
         Ticket *ticket = g_hash_table_lookup(queue->tickets, parts[0]);
+        if (!ticket) /* It was discarded before we saw that a job had taken it. */
+            spool_remove(queue->spool, SPOOL_TAKEN, names->pdata[i]);
         if (!ticket || ticket->job || !parts[1])
             continue;
         ticket->job = g_strdup(parts[1]);
@@ -253,8 +271,6 @@ static void accept_done(Queue *queue, Ticket *ticket, Desk *desk)
 
 void queue_collect(Queue *queue, Desk *desk)
 {
-    if (g_hash_table_size(queue->tickets) == 0)
-        return;
     note_taken(queue, desk);
     g_autoptr(GPtrArray) names = spool_list(queue->spool, SPOOL_DONE);
     for (guint i = 0; i < names->len; i++) {

@@ -70,6 +70,10 @@ void queue_finish_waiting(Queue *queue, const char *error, Desk *desk);
 /* Gives the step to the ticket that an earlier engine left for it, which is returned. If that is for another key, or
  * still waits although it should `move`, it is dropped instead. */
 Ticket *queue_claim(Queue *queue, const char *id, const Ticket *wanted, bool move);
+/* Drops the tickets that an earlier engine left for any steps but these, which ends their jobs. */
+void queue_drop_unwanted(Queue *queue, GHashTable *open_steps);
+/* How many running jobs have such a ticket that the scheduler has not asked for yet. */
+int queue_count_unclaimed_jobs(const Queue *queue);
 /* Puts the step back under a new ticket, or hands it back to the scheduler if it needs another queue. */
 void queue_retry(Queue *queue, Ticket *ticket, const char *why, Desk *desk);
 void desk_tell(const Desk *desk, const Ticket *ticket, const char *event, const char *text);

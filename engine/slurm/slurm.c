@@ -156,15 +156,20 @@ static GArray *list_jobs(const Slurm *slurm, GError **error)
 
 static void collect(Slurm *slurm)
 {
-    for (guint i = 0; i < slurm->queues->len; i++)
+    for (guint i = 0; i < slurm->queues->len; i++) {
+        queue_drop_unwanted(slurm->queues->pdata[i], slurm->setting.open_steps);
         queue_collect(slurm->queues->pdata[i], &slurm->desk);
+    }
 }
 
 static int count_room(const Slurm *slurm)
 {
     int room = slurm->setting.jobs ? slurm->setting.jobs : (int)json_int(slurm->setting.profile, "jobs");
-    for (guint i = 0; i < slurm->queues->len; i++)
-        room -= ((Queue *)slurm->queues->pdata[i])->pending + ((Queue *)slurm->queues->pdata[i])->running;
+    for (guint i = 0; i < slurm->queues->len; i++) {
+        const Queue *queue = slurm->queues->pdata[i];
+        /* Whether an unclaimed job is of use shows only once the steps before its own have had room to run. */
+        room -= queue->pending + queue->running - queue_count_unclaimed_jobs(queue);
+    }
     return room;
 }
 

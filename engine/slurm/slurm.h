@@ -9,6 +9,7 @@ typedef struct {
     const char *campaign;
     const Json *profile;
     const char *const *excluded; /* what is part of no tool's folder */
+    GHashTable *open_steps;      /* the ids of the run's steps that have not ended, which the caller keeps up */
     int jobs;                    /* at once; 0 leaves it to the profile */
     bool resume;                 /* take over the jobs of killed engines; otherwise they are cancelled */
 } SlurmSetting;

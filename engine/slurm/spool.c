@@ -48,6 +48,12 @@ Json *spool_read(const char *spool, const char *shelf, const char *name)
     return cJSON_Parse(text);
 }
 
+void spool_remove(const char *spool, const char *shelf, const char *name)
+{
+    g_autofree char *path = spool_path(spool, shelf, name);
+    path_remove(path, NULL);
+}
+
 bool spool_is_closed(const char *spool)
 {
     /* Listed, since a network file system remembers for long that a name was absent. */

@@ -31,6 +31,7 @@ GPtrArray *spool_list(const char *spool, const char *shelf);
 bool spool_write(const char *spool, const char *shelf, const char *name, const Json *value, GError **error);
 /* NULL if it is not there, or not yet whole on this host. */
 Json *spool_read(const char *spool, const char *shelf, const char *name);
+void spool_remove(const char *spool, const char *shelf, const char *name);
 bool spool_is_closed(const char *spool);
 
 /* `step` tells which step it is across runs. */

@@ -26,5 +26,6 @@ bool object_is_sound(const char *place, Artifact *artifact);
  * there already, that one stays and `path` is left for the caller to remove. Sets the artifact's fingerprint, which
  * whoever has the index may note, to spare a second read. */
 bool object_commit(const char *work, const char *path, Artifact *artifact, GError **error);
-/* Writes the files and folders whose paths are the keys of `paths` to the disk. All share a file system with `place`. */
+/* Writes the files and folders whose paths are the keys of `paths` to the disk. All share a file system with `place`.
+ */
 bool objects_flush(const char *place, GHashTable *paths, GError **error);

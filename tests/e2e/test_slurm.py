@@ -13,6 +13,8 @@ from project import SANITIZED, Json, Project, ran, states, step_of
 from steps import Pause, command, is_alive, put_on_path, wait_until, write_steps
 
 SLURM = ("--executor", "slurm")
+RESUME_ONE_JOB = [*SLURM, "--resume", "-j", "1"]
+MENDED = command("echo mended > $out")
 TIMED: Json = {"stage": "time", "runs": 2}
 CALIBRATION = {"stage": "calibrate", "of": "timed", "policy": {"min_runs": 2}}
 
@@ -213,14 +215,36 @@ def test_after_a_crash_resume_finds_the_job_again(
 
 
 @plain_build_only
-@pytest.mark.parametrize("options", [[*SLURM, "--resume", "-j", "1"], []])
+@pytest.mark.parametrize(
+    "steps, options",
+    [
+        ({"s": MENDED}, RESUME_ONE_JOB),
+        ({"s": MENDED}, []),
+        ({"first": MENDED, "s": command("cp $x $out", inputs={"x": "first.out"})}, RESUME_ONE_JOB),
+    ],
+)
 def test_a_job_whose_step_was_changed_after_a_crash_ends(
-    project: Project, cluster: Cluster, options: list[str]
+    project: Project, cluster: Cluster, steps: Json, options: list[str]
 ) -> None:
     pause = write_paused(project)
     kill_at(project, pause)
-    write_steps(project, s=command("echo mended > $out"))
+    write_steps(project, **steps)
     with project.start("run", "m.yaml", "--json", *options) as process:
+        try:
+            wait_until(lambda: not is_alive(tries(pause)[0]))
+        finally:
+            pause.release()
+        ending(process, 0)
+
+
+@plain_build_only
+def test_a_job_whose_step_was_removed_after_a_crash_ends_before_the_run_does(
+    project: Project, cluster: Cluster
+) -> None:
+    pause = write_paused(project)
+    kill_at(project, pause)
+    write_steps(project, other=command(f"{pause.shell}; : > $out"))
+    with start(project, "--resume") as process:
         try:
             wait_until(lambda: not is_alive(tries(pause)[0]))
         finally:
