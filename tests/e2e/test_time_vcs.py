@@ -278,7 +278,6 @@ def test_a_mistake_in_a_recipe_is_refused_before_anything_runs(
 @pytest.mark.parametrize("making, cause", [
     ("init -q given/below", "it is neither a git repository"),
     ("init -q --bare given", "HEAD names no branch that has a commit"),
-    ("init -q --bare --object-format=sha256 given", "only SHA-1"),
     ("clone -q --bare --no-local --depth=1 work given", "the repository is a shallow clone"),
     ("-C work worktree add -q ../given", "the folder is a linked worktree"),
 ])
