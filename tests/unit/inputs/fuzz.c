@@ -4,6 +4,8 @@
 #include "engine/bundle/worker/tarball.h"
 #include "engine/signing/envelope.h"
 #include "engine/store/journal.h"
+#include "stages/measure/bench.h"
+#include "stages/measure/summary.h"
 
 #include <stdlib.h>
 #include <zstd.h>
@@ -106,6 +108,7 @@ static void prepare(void)
           "sed 's/builtin:policies/&, catalog.yaml/' release.yaml > including.yaml\n"
           "sed -n 's/^[^ ]* [^ ]* //p' .engine/journal > journal\n"
           "sed -n 's/^[^ ]* \\([^ ]*\\) .*/\\1/p' .engine/journal > keys\n"
+          "zstd -dc " SOUND "steps/calibration/rows.jsonl.zst > rows\n"
           "cut -d '\"' -f 8 " SOUND "provenance.json | base64 -d > statement");
     must((signer = private_key_read(key, NULL)));
     take_over_campaign();
@@ -166,12 +169,44 @@ static int try_journal(const char *name, GString *content)
     return ENGINE("plan release.yaml --only all", "gc --dry-run");
 }
 
-static int read_campaign(void)
+/* Most rows would never get past their summary. Here they get a new one, as both a run and its calibration. */
+static int try_rows(const char *name, GString *content)
 {
-    return ENGINE("report changed", "report changed --format md", "report changed --format html",
-                  "report changed --format csv", "report changed --format junit", "report changed --json",
-                  "audit changed --lineage gate.verdict", "compare sound changed", "compare changed sound --json",
-                  "history trend", "history trend --format html");
+    compress(content);
+    put("rows.zst", content);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Measurement) rows = measurement_read("rows.zst", &error);
+    if (!rows)
+        return EXIT_FAILED;
+    g_autoptr(Json) policy = cJSON_Parse("{\"max_cell_floor\":0.1,\"max_flush\":1,\"max_load_per_core\":0.1,"
+                                         "\"min_small_files_per_second\":1e9,\"physical_volume\":true}");
+    g_autoptr(Json) record = calibration_derive(rows, policy);
+    g_autoptr(Json) summary = summary_derive(rows, (Backing){ &(Calibration){ rows, record } });
+    g_autoptr(Json) files = cJSON_Parse("{\"summary\":\"summary\"}");
+    g_autoptr(GString) text = g_string_new(NULL);
+    json_append(text, summary, JSON_LINE);
+    put("summary", text);
+    g_autoptr(View) view = view_new();
+    view->title = g_strdup(name);
+    must(bench_present(&(Finished){ "rows", .files = files }, 1, view, NULL));
+    g_free(view_as_text(view));
+    g_free(view_as_html(view));
+    return EXIT_FINE;
+}
+
+/* Only the commands that read the file, so that the fuzzer gets on. */
+static int read_campaign(const char *name)
+{
+    if (text_is(name, "provenance.json"))
+        return ENGINE("report changed");
+    int audited = ENGINE("audit changed --lineage gate.verdict");
+    if (text_is(name, "manifest.json") || text_is(name, "pins.lock") || g_str_has_suffix(name, ".zst"))
+        return audited;
+    int reported = ENGINE("report changed", "report changed --format md", "report changed --format html",
+                          "report changed --format csv", "report changed --format junit", "report changed --json",
+                          "compare sound changed", "compare changed sound --json", "history trend",
+                          "history trend --format html");
+    return MAX(audited, reported);
 }
 
 static void sign(GString *statement)
@@ -214,7 +249,7 @@ static int try_campaign_file(const char *path, GString *content)
     replace_digest(statement, "campaign.json");
     if (!text_is(name, "provenance.json"))
         sign(statement);
-    int worst = read_campaign();
+    int worst = read_campaign(name);
     restore(name);
     restore("campaign.json");
     return worst;
@@ -261,6 +296,7 @@ static const struct {
     { "release.lock", try_lock },
     { "release.tar.zst", try_bundle },
     { "journal", try_journal },
+    { "rows", try_rows },
     { "statement", try_statement },
     { "campaign/campaign.json", try_campaign_file },
     { "campaign/manifest.json", try_campaign_file },
