@@ -4,6 +4,7 @@
 #include "engine/base/text.h"
 
 #include <errno.h>
+#include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 #include <sys/random.h>
@@ -60,12 +61,16 @@ static char *encode_pem(const KeyForm *form, const uint8_t *key)
 /* Appends 32 bytes for each block of the file. */
 static bool read_pem(const char *path, const KeyForm *form, GArray *keys, GError **error)
 {
-    size_t size;
-    g_autofree char *text = file_read(path, MAX_KEY_FILE_BYTES, &size, error);
+    g_autofree char *text = file_read(path, MAX_KEY_FILE_BYTES, NULL, error);
     if (!text)
         return false;
+    g_autoptr(GString) lines = g_string_new(text);
+    g_string_replace(lines, "\r\n", "\n", 0);
+    g_string_replace(lines, "\r", "\n", 0);
+    /* Files that were joined may each have a byte order mark. */
+    g_string_replace(lines, "\xef\xbb\xbf", "", 0);
     start_libcrypto();
-    g_autoptr(BIO) stream = BIO_new_mem_buf(text, (int)size);
+    g_autoptr(BIO) stream = BIO_new_mem_buf(lines->str, -1);
     guint before = keys->len;
     char *label, *header;
     uint8_t *der;
@@ -83,9 +88,13 @@ static bool read_pem(const char *path, const KeyForm *form, GArray *keys, GError
         if (!suits)
             return false;
     }
+    if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE)
+        return fail(error, "%s: its PEM block %u is damaged or cut short", path, keys->len - before + 1);
     return keys->len > before ||
-           fail(error, "%s: expected an Ed25519 %s as PEM text in ASCII or UTF-8, as `engine keygen` writes it", path,
-                form->label);
+           fail(error,
+                "%s: expected an Ed25519 %s as PEM text in ASCII or UTF-8, on lines of its own and not indented, as "
+                "`engine keygen` writes it",
+                path, form->label);
 }
 
 DigestHex public_key_id(const PublicKey *key)
@@ -214,7 +223,17 @@ static bool check_is_path(const char *path, GError **error)
 
 static PrivateKey *read_or_make(const char *path, GError **error)
 {
+    /* Looked for first, as an engine that makes a key writes it last. */
+    g_autofree char *public_path = g_strconcat(path, ".pub", NULL);
+    bool has_public = access(public_path, F_OK) == 0;
     if (access(path, F_OK) < 0) {
+        if (has_public) {
+            fail(error,
+                 "'%s' is missing, but its public half '%s' is there; restore the key, or move that file away "
+                 "to get a new key",
+                 path, public_path);
+            return NULL;
+        }
         PrivateKey *key = private_key_make(path, error);
         if (key || access(path, F_OK) < 0)
             return key;

@@ -40,7 +40,7 @@ const char *private_key_find(const GArray *keys, const char *bytes, size_t size)
 
 /* ENGINE_KEY, or else a file in the user's configuration folder. */
 char *runner_key_path(void);
-/* Makes it on first use. Engines that start together all get the same one. */
+/* Makes it on first use, unless that would replace a PATH.pub. Engines that start together all get the same one. */
 PrivateKey *runner_key(GError **error);
 /* The runner's key, if there is one yet, and those in the NULL-terminated `paths` (optional). */
 GArray *trusted_keys(char *const *paths, GError **error);

@@ -10,6 +10,7 @@ from evidence import audit, copy_of, files_in, public_der, run_sample, sha256, u
 from project import ROOT, Project, step_of
 from timing import git
 
+BOM = b"\xef\xbb\xbf"
 TRIVIAL = "steps: {a: {stage: generate, run: 'true'}}"
 
 
@@ -35,19 +36,33 @@ def test_engines_that_start_together_make_one_key_in_the_configuration_folder(pr
     assert sorted(path.name for path in key.parent.iterdir()) == ["runner.key", "runner.key.pub"]
 
 
+def test_a_run_never_replaces_the_public_half_of_a_missing_key(project: Project) -> None:
+    project.engine("keygen", "-o", project.key)
+    public = Path(f"{project.key}.pub").read_bytes()
+    project.key.unlink()
+    project.manifest(TRIVIAL)
+    assert "is missing, but its public half" in project.engine("run", "m.yaml", code=1).stderr
+    assert Path(f"{project.key}.pub").read_bytes() == public and not project.key.exists()
+
+
 def test_keys_from_openssl_work_as_people_save_them(project: Project) -> None:
     subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", project.key], check=True)
     public = subprocess.check_output(["openssl", "pkey", "-in", project.key, "-pubout"])
-    project.key.write_bytes(b"\xef\xbb\xbf" + project.key.read_bytes().replace(b"\n", b"\r\n"))
+    project.key.write_bytes(BOM + project.key.read_bytes().replace(b"\n", b"\r\n"))
     project.manifest(TRIVIAL)
     project.run()
     project.key.rename(project.folder / "private")
     saved = project.folder / "k.pub"
-    for text in (b"\xef\xbb\xbf" + public.replace(b"\n", b"\r\n"), b"# the lab\n" + public.rstrip()):
+    project.engine("keygen", "-o", "other")
+    other = (project.folder / "other.pub").read_bytes()
+    for text in (BOM + public.replace(b"\n", b"\r\n"), b"# the lab\n" + public.rstrip(), public.replace(b"\n", b"\r"),
+                 BOM + other + BOM + public):
         saved.write_bytes(text)
         audit(project, "m", "--trust", saved)
-    saved.write_bytes(public.decode().encode("utf-16"))
-    assert "in ASCII or UTF-8" in project.engine("audit", "m", "--trust", saved, code=2).stderr
+    for text, words in ((public.decode().encode("utf-16"), "in ASCII or UTF-8"), (b"  " + public, "not indented"),
+                        (other + public[:-30], "block 2 is damaged"), (other.rstrip() + public, "block 1 is damaged")):
+        saved.write_bytes(text)
+        assert words in project.engine("audit", "m", "--trust", saved, code=2).stderr
     assert "block named PRIVATE KEY" in project.engine("audit", "m", "--trust", "private", code=2).stderr
 
 
