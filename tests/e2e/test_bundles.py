@@ -146,6 +146,14 @@ def test_export_refuses_a_damaged_campaign_and_a_place_inside_it(project: Projec
     assert "'extra' was added" in project.engine("export", "m", "-o", "b", code=3).stderr
 
 
+def test_export_writes_no_bundle_that_is_too_deep_to_unpack(project: Project) -> None:
+    project.manifest("steps: {a: {stage: generate, run: mkdir -p $o/%s, outputs: [o]}}" % ("d/" * 498))
+    project.run()
+    assert "more than 500 deep" in project.engine("export", "m", "--all", "-o", "b", code=1).stderr
+    assert not list(project.folder.glob("b*"))
+    subprocess.run(["rm", "-r", project.folder / ".engine"], check=True)  # too deep for Python
+
+
 def entry(name: str, kind: bytes = tarfile.REGTYPE, target: str = "", size: int = 0) -> tarfile.TarInfo:
     info = tarfile.TarInfo(name)
     info.type, info.linkname, info.size = kind, target, size

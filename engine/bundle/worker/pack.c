@@ -64,6 +64,9 @@ static bool check_tar(const Packer *packer, bool fine, GError **error)
 /* No owner and one fixed time, so that a campaign always gives the same bytes. */
 static bool write_header(const Packer *packer, const char *name, const TreeEntry *entry, GError **error)
 {
+    g_auto(GStrv) parts = g_strsplit(name, "/", -1);
+    if (g_strv_length(parts) > MAX_DEPTH)
+        return fail(error, "'%.100s...' would lie more than %d deep in it", name, MAX_DEPTH);
     g_autoptr(Header) header = archive_entry_new();
     archive_entry_copy_pathname(header, name);
     archive_entry_set_filetype(header, entry_is_file(entry) ? AE_IFREG : entry->target ? AE_IFLNK : AE_IFDIR);

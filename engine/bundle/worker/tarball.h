@@ -14,6 +14,7 @@ enum {
     SEAL_FRAME_BYTES = sizeof SEAL_FRAME - 1,
     SEAL_START_BYTES = SEAL_FRAME_BYTES + sizeof SEAL_TAG - 1,
     SEAL_BYTES = SEAL_START_BYTES + DIGEST_BYTES,
+    MAX_DEPTH = 500, /* of a name */
     BLOCK_BYTES = 128 * 1024,
 };
 

@@ -13,7 +13,6 @@
 enum {
     /* Each name in a path counts as this much, so that the one limit also bounds the files and folders. */
     ENTRY_COST_BYTES = 4096,
-    MAX_DEPTH = 500,
     /* tar fills its last record with zeros. */
     MAX_PADDING_BYTES = 1 << 20,
 };
