@@ -1,5 +1,6 @@
 #include "engine/audit/auditor.h"
 
+#include "engine/campaign/step_sharing.h"
 #include "engine/signing/provenance.h"
 #include "engine/signing/signature.h"
 
@@ -151,7 +152,8 @@ Json *audit_unreadable(const char *name, const GError *cause)
 Campaign *audit_open(const char *argument, const char *results, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    Campaign *campaign = campaign_open(argument, results, &cause);
+    const Json *previous = NULL;
+    Campaign *campaign = campaign_open_reduced(argument, results, &(StepReducer){ step_share, &previous }, &cause);
     if (!campaign)
         g_set_error_literal(error, ENGINE_ERROR, error_exit_code(cause) == EXIT_USAGE ? EXIT_USAGE : EXIT_REFUSED,
                             cause->message);
@@ -174,4 +176,18 @@ bool audit_demand(const Campaign *campaign, const AuditRules *rules, GError **er
     }
     g_set_error_literal(error, ENGINE_ERROR, EXIT_REFUSED, message->str);
     return false;
+}
+
+bool audit_add_lineage(Json *findings, const Campaign *campaign, const char *reference, GError **error)
+{
+    const Json *last;
+    if (!campaign_find_output(campaign, reference, &last, error))
+        return fail_prefix(error, "--lineage");
+    g_auto(StepIndex) index;
+    step_index_init(&index, campaign->record);
+    g_autoptr(GPtrArray) steps = step_index_lineage(&index, last);
+    Json *lineage = json_add_array(findings, "lineage");
+    for (guint i = 0; i < steps->len; i++)
+        json_add_copy(lineage, NULL, steps->pdata[i]);
+    return true;
 }

@@ -2,19 +2,8 @@
 #pragma once
 
 #include "engine/audit/audit.h"
+#include "engine/campaign/step_index.h"
 #include "engine/plan/plan.h"
-
-/* A record's steps by name. */
-typedef struct {
-    GHashTable *by_id;
-    GHashTable *instances; /* a GPtrArray for each step of the manifest */
-} StepIndex;
-
-void step_index_init(StepIndex *index, const Json *record);
-void step_index_clear(StepIndex *index);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StepIndex, step_index_clear)
-/* The steps that a value of "from" names, of which a gather has several. Sets `out_output` to its tail. */
-GPtrArray *step_index_producers(const StepIndex *index, const char *origin, bool gathered, const char **out_output);
 
 typedef struct {
     const Campaign *campaign;

@@ -48,8 +48,8 @@ static Json *derive_gather(const GPtrArray *producers, const char *name, bool by
 static Json *derive_input(const StepAudit *audit, const char *origin, bool gathered, bool by_content)
 {
     const char *name;
-    g_autoptr(GPtrArray) producers = step_index_producers(&audit->auditor->steps, origin, gathered, &name);
-    if (producers->len == 0)
+    g_autoptr(GPtrArray) producers = step_index_producers(&audit->auditor->steps, origin, &name);
+    if (producers->len == 0 || (producers->len > 1 && !gathered))
         return NULL;
     if (gathered) {
         if (!g_hash_table_contains(audit->gathers[by_content], origin))

@@ -6,8 +6,6 @@
 /* On a host that was not shown to be quiet, load alone can part two intervals. It rarely puts every run of one
  * measurement this far beyond every run of the other. */
 #define BEYOND_DRIFT 1.5
-/* What the kernel keeps for itself varies a little from boot to boot. */
-#define ALIKE_MEMORY 0.01
 
 typedef struct {
     Json *results;
@@ -22,11 +20,10 @@ typedef struct {
 
 bool hosts_are_alike(const Json *host, const Json *other)
 {
-    double memory_bytes = json_number(host, "memory_bytes");
     return text_is(json_text(host, "cpu"), json_text(other, "cpu")) &&
            json_int(host, "cpu_count") == json_int(other, "cpu_count") &&
            text_is(json_text(host, "volume_kind"), json_text(other, "volume_kind")) &&
-           fabs(json_number(other, "memory_bytes") - memory_bytes) <= ALIKE_MEMORY * memory_bytes;
+           !hosts_differ_in_memory(host, other);
 }
 
 bool hosts_are_same(const Json *host, const Json *other)

@@ -5,6 +5,12 @@
 /* What the kernel keeps for itself varies a little from boot to boot. */
 #define MEMORY_TOLERANCE 0.01
 
+bool hosts_differ_in_memory(const Json *host, const Json *other)
+{
+    double memory_bytes = json_number(host, "memory_bytes");
+    return fabs(json_number(other, "memory_bytes") - memory_bytes) > MEMORY_TOLERANCE * memory_bytes;
+}
+
 static void compare_hosts(const Json *calibrated, const Json *running, Json *reasons)
 {
     static const char *const facts[][2] = {
@@ -17,8 +23,7 @@ static void compare_hosts(const Json *calibrated, const Json *running, Json *rea
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         if (!cJSON_Compare(json_get(calibrated, facts[i][0]), json_get(running, facts[i][0]), true))
             json_add_format(reasons, NULL, "The calibration was made %s.", facts[i][1]);
-    double memory_bytes = json_number(running, "memory_bytes");
-    if (fabs(json_number(calibrated, "memory_bytes") - memory_bytes) > MEMORY_TOLERANCE * memory_bytes)
+    if (hosts_differ_in_memory(running, calibrated))
         json_add_text(reasons, NULL, "The calibration was made with another amount of memory.");
 }
 

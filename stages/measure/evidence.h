@@ -11,3 +11,5 @@ typedef struct {
 
 /* Adds "evidence_class", "claim_eligible" and "reasons" to `summary`. */
 void evidence_derive(const Measurement *run, Backing backing, Json *summary);
+/* Each is a "host" object. */
+bool hosts_differ_in_memory(const Json *host, const Json *other);

@@ -2,7 +2,6 @@
 
 #include "engine/plan/words.h"
 #include "stages/measure/contrast.h"
-#include "stages/measure/lineage.h"
 #include "stages/measure/time_command.h"
 #include "stages/stages.h"
 
@@ -60,20 +59,22 @@ static void add_commands(Json *footing, const Json *identity, const char *baseli
 }
 
 /* A build may hold the path that it was made in, and so be other bytes each time that the cache has lost it. */
-static void add_makers(Json *footing, const Json *record, const Json *step)
+static void add_makers(Json *footing, const StepIndex *index, const Json *step)
 {
     Json *makers = json_add_object(footing, "makers");
     json_each (origin, json_get(step, "from")) {
         g_autofree char *name = g_strdup_printf("input '%s'", origin->string);
         if (!json_has(json_get(footing, "reference"), name))
             continue;
-        const Json *maker = lineage_maker(record, origin->valuestring);
+        const char *output;
+        g_autoptr(GPtrArray) producers = step_index_producers(index, origin->valuestring, &output);
+        const Json *maker = producers->len == 1 ? producers->pdata[0] : NULL;
         if (json_bool(maker, "deterministic") && json_first(json_get(json_get(maker, "identity"), "inputs")))
-            json_add_format(makers, name, "%s%s", json_text(maker, "key"), strrchr(origin->valuestring, '.'));
+            json_add_format(makers, name, "%s.%s", json_text(maker, "key"), output);
     }
 }
 
-Json *footing_new(const Json *record, const Json *step, const Json *summary, const char *baseline)
+Json *footing_new(const StepIndex *index, const Json *step, const Json *summary, const char *baseline)
 {
     static const char *const fixture_facts[] = { "fixture_spec_sha256", "fixture_manifest_sha256", NULL };
     static const char *const reference_facts[] = { "program_sha256", "program_version", NULL };
@@ -87,7 +88,7 @@ Json *footing_new(const Json *record, const Json *step, const Json *summary, con
         add_commands(footing, json_get(step, "identity"), baseline);
     copy_members(reference, json_get(json_find(json_get(summary, "subjects"), "name", baseline), "facts"),
                  reference_facts);
-    add_makers(footing, record, step);
+    add_makers(footing, index, step);
     return footing;
 }
 

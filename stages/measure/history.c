@@ -2,7 +2,6 @@
 
 #include "stages/measure/change_point.h"
 #include "stages/measure/footing.h"
-#include "stages/measure/lineage.h"
 #include "stages/measure/wording.h"
 
 typedef struct {
@@ -22,6 +21,7 @@ struct History {
 
 /* One time step of one campaign. */
 typedef struct {
+    const StepIndex *index;
     const Json *record, *step, *summary;
     Json *commits;
     Json *footings; /* by baseline, as they are needed */
@@ -77,7 +77,7 @@ static const Json *footing_of(const Night *night, const char *baseline)
     const char *key = baseline ? baseline : "";
     const Json *known = json_get(night->footings, key);
     return known ? known
-                 : json_add(night->footings, key, footing_new(night->record, night->step, night->summary, baseline));
+                 : json_add(night->footings, key, footing_new(night->index, night->step, night->summary, baseline));
 }
 
 /* Returns why a segment starts here, or NULL. */
@@ -100,6 +100,9 @@ static void add_point(History *history, const Night *night, const Json *item)
     if (!(wording_bounds(item).median > 0))
         return;
     Series *series = find_series(history, json_text(night->step, "id"), item);
+    /* `judge` may name a metric twice. */
+    if (series->last_campaign == history->campaigns)
+        return;
     g_autofree char *reason = advance(history, series, footing_of(night, json_text(item, "baseline")));
     Json *point = json_add_object((Json *)json_get(series->json, "points"), NULL);
     json_add_text(point, "campaign", json_text(night->record, "id"));
@@ -116,28 +119,55 @@ static void add_point(History *history, const Night *night, const Json *item)
     json_add_bool(point, "claim_eligible", json_bool(night->summary, "claim_eligible"));
 }
 
-void history_add(History *history, const Json *record, const Json *summaries, bool trusted)
+/* A {revision, commit} for each commit that the step's inputs were made from, however indirectly. */
+static Json *list_commits(const StepIndex *index, const Json *step)
+{
+    Json *commits = cJSON_CreateArray();
+    g_autoptr(GPtrArray) lineage = step_index_lineage(index, step);
+    for (guint i = 0; i < lineage->len; i++) {
+        const Json *identity = json_get(lineage->pdata[i], "identity");
+        const char *revision = json_text(json_get(identity, "fields"), "revision");
+        const char *id = json_text(json_get(identity, "resolved"), "commit");
+        if (!revision || !id || text_is(json_text(json_find(commits, "revision", revision), "commit"), id))
+            continue;
+        Json *commit = json_add_object(commits, NULL);
+        json_add_text(commit, "revision", revision);
+        json_add_text(commit, "commit", id);
+    }
+    return commits;
+}
+
+/* If this campaign is left out, the segment starts at the next. */
+static void note_confirmed(History *history, const char *id)
 {
     char *const *confirmed = history->rules->confirmed;
+    if (confirmed && g_strv_contains((const char *const *)confirmed, id))
+        history->last_confirmed = history->campaigns + 1;
+}
+
+void history_add(History *history, const Json *record, const Json *summaries, bool trusted)
+{
+    note_confirmed(history, json_text(record, "id"));
     history->campaigns++;
     history->untrusted += !trusted;
-    if (confirmed && g_strv_contains((const char *const *)confirmed, json_text(record, "id")))
-        history->last_confirmed = history->campaigns;
+    g_auto(StepIndex) index;
+    step_index_init(&index, record);
     const Json *summary = json_first(summaries);
     json_each (step, json_get(record, "steps")) {
         if (!summary || !text_is(summary->string, json_text(step, "id")))
             continue;
         g_autoptr(Json) footings = cJSON_CreateObject();
-        g_autoptr(Json) commits = lineage_commits(record, step);
+        g_autoptr(Json) commits = list_commits(&index, step);
         const Json *comparisons = json_get(summary, "comparisons");
         json_each (item, json_first(comparisons) ? comparisons : json_get(summary, "cells"))
-            add_point(history, &(Night){ record, step, summary, commits, footings }, item);
+            add_point(history, &(Night){ &index, record, step, summary, commits, footings }, item);
         summary = summary->next;
     }
 }
 
 void history_leave_out(History *history, const char *id, const char *reason)
 {
+    note_confirmed(history, id);
     Json *entry = json_add_object(history->left_out, NULL);
     json_add_text(entry, "campaign", id);
     json_add_text(entry, "reason", reason);

@@ -198,9 +198,7 @@ static void add_newest(View *view, const Trend *trend)
     table_text_column(table, "status");
     table_text_column(table, trend->is_ratio ? "ratio" : "median");
     table_text_column(table, "verdict");
-    bool has_commits = json_has(trend->newest, "commits");
-    if (has_commits)
-        table_text_column(table, "commits");
+    table_text_column(table, "commits");
     for (const Json *point = cJSON_GetArrayItem(trend->points, (int)MAX(0, trend->count - NEWEST_ROWS)); point;
          point = point->next) {
         bool is_claim = json_bool(point, "claim_eligible");
@@ -212,8 +210,7 @@ static void add_newest(View *view, const Trend *trend)
         table_cell(table, estimate);
         table_toned_cell(table, verdict || is_claim ? verdict : "no claim", verdict_tone(item, is_claim));
         g_autofree char *commits = describe_commits(point, NULL);
-        if (has_commits)
-            table_cell(table, commits);
+        table_cell(table, commits);
     }
 }
 

@@ -208,6 +208,12 @@ def test_a_refused_calibration_does_not_come_back_under_the_runners_signature(ow
     assert "itself refused" in gate_on(project, project.folder / "results/m/latest", both, 3)
 
 
+def test_a_true_record_of_refusing_a_forged_calibration_passes(campaign: Path, project: Project) -> None:
+    edit_json(campaign / "steps/calibration/record.json", lambda record: record.update(flush_ns=1))
+    assert "does not follow from its rows" in gate_on(project, campaign, "", 3)
+    assert audit(project, "m")["status"] == "refused"
+
+
 def test_trust_follows_a_calibration_through_the_campaigns_that_pass_it_on(owner: Project, project: Project) -> None:
     gate_on(project, owner.folder / "m.tar.zst", f"trust: {owner.key}.pub", 0)
     assert project.document("calibration.record", "calibration")["untrusted"] == []

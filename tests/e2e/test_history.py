@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from project import Json, Project, validate
+from timing import git
 
 BEFORE = [1000, 1004, 997, 1002, 995, 1008, 1001, 999, 1003, 996, 1080, 1005, 998, 1000, 1006, 994, 1002, 1001, 997,
           1003]
@@ -94,6 +95,22 @@ def test_only_sound_campaigns_are_read(project: Project) -> None:
     assert [point["campaign"] for point in value["series"][0]["points"]] == [sound.name]
     assert [entry["campaign"] for entry in value["left_out"]] == [edited.name, resealed.name, cut.name, "3000"]
     assert "Left out as not sound: 4 campaigns" in project.engine("history", "m").stdout
+    night(project)
+    assert [point["segment"] for point in history(project, "--confirmed", cut.name)["series"][0]["points"]] == [0, 1]
+
+
+def test_a_night_counts_once_and_has_the_commits_behind_a_gather(project: Project) -> None:
+    git(project.folder, "init", "-q", "repo")
+    git(project.folder / "repo", "commit", "-qm", "first", "--allow-empty")
+    project.manifest("""
+        steps:
+          source: {stage: ingest, kind: git-revision, repository: repo, revision: HEAD}
+          part: {stage: generate, each: {n: [1, 2]}, inputs: {tree: source.tree}, run: touch $o, outputs: [o]}
+          trend: {stage: time, gather: {parts: part.o}, subjects: ['true', ls], judge: [wall, wall], runs: 1}
+    """)
+    project.run()
+    point, = history(project)["series"][0]["points"]
+    assert point["commits"] == [{"revision": "HEAD", "commit": git(project.folder / "repo", "rev-parse", "HEAD").strip()}]
 
 
 def test_without_a_trusted_signature_the_summary_must_follow_from_the_rows(project: Project) -> None:
