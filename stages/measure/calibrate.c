@@ -7,6 +7,7 @@
 #include "engine/signing/signature.h"
 #include "stages/measure/calibration.h"
 #include "stages/measure/stated.h"
+#include "stages/measure/wording.h"
 #include "stages/stages.h"
 
 #include <stdlib.h>
@@ -189,7 +190,7 @@ static void add_figure(Block *table, double value, ShortText (*format)(double))
 
 static ShortText format_whole(double value)
 {
-    return format_count((int64_t)value);
+    return wording_figure(trunc(value), "count");
 }
 
 static void add_row(Block *table, const char *id, const Json *record)

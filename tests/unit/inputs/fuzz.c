@@ -4,8 +4,11 @@
 #include "engine/bundle/worker/tarball.h"
 #include "engine/signing/envelope.h"
 #include "engine/store/journal.h"
-#include "stages/measure/bench.h"
+#include "stages/measure/calibrate.h"
+#include "stages/measure/contrast.h"
+#include "stages/measure/history.h"
 #include "stages/measure/summary.h"
+#include "stages/measure/time_command.h"
 
 #include <stdlib.h>
 #include <zstd.h>
@@ -108,7 +111,7 @@ static void prepare(void)
           "sed 's/builtin:policies/&, catalog.yaml/' release.yaml > including.yaml\n"
           "sed -n 's/^[^ ]* [^ ]* //p' .engine/journal > journal\n"
           "sed -n 's/^[^ ]* \\([^ ]*\\) .*/\\1/p' .engine/journal > keys\n"
-          "zstd -dc " SOUND "steps/calibration/rows.jsonl.zst > rows\n"
+          "zstd -dc " SOUND "steps/calibration/rows.jsonl.zst > rows; cp " SOUND "steps/speed/summary.json summary\n"
           "cut -d '\"' -f 8 " SOUND "provenance.json | base64 -d > statement");
     must((signer = private_key_read(key, NULL)));
     take_over_campaign();
@@ -169,6 +172,43 @@ static int try_journal(const char *name, GString *content)
     return ENGINE("plan release.yaml --only all", "gc --dry-run");
 }
 
+/* Frees the view. */
+static void render(View *view)
+{
+    view->title = view->title ? view->title : g_strdup("title");
+    g_free(view_as_text(view));
+    g_free(view_as_html(view));
+    view_free(view);
+}
+
+static bool present(const Kind *kind, const GString *document)
+{
+    put("document", document);
+    g_autoptr(Json) files = cJSON_Parse("{\"summary\":\"document\",\"record\":\"document\",\"rows\":\"\"}");
+    View *view = view_new();
+    bool shown = kind->present(&(Finished){ "step", kind, .files = files }, 1, view, NULL);
+    render(view);
+    return shown;
+}
+
+/* What the commands do with a summary, without the time that they spend on the rest of its campaign. */
+static int try_summary(const char *name, GString *content)
+{
+    if (!present(&kind_time_command, content))
+        return EXIT_FAILED;
+    g_autoptr(Json) record = json_read_file(SOUND "campaign.json", NULL);
+    g_autoptr(Json) sound = json_read_file("summary", NULL);
+    g_autoptr(Json) summaries = cJSON_CreateObject();
+    const Json *summary = json_add(summaries, "speed", json_read_file("document", NULL));
+    cJSON_Delete(contrast_summaries(sound, summary));
+    const HistoryRules rules = { 0 };
+    g_autoptr(History) history = history_new(name, &rules);
+    history_add(history, record, summaries, true);
+    history_add(history, record, summaries, true);
+    render(history_view(history_finish(history)));
+    return EXIT_FINE;
+}
+
 /* Most rows would never get past their summary. Here they get a new one, as both a run and its calibration. */
 static int try_rows(const char *name, GString *content)
 {
@@ -182,15 +222,10 @@ static int try_rows(const char *name, GString *content)
                                          "\"min_small_files_per_second\":1e9,\"physical_volume\":true}");
     g_autoptr(Json) record = calibration_derive(rows, policy);
     g_autoptr(Json) summary = summary_derive(rows, (Backing){ &(Calibration){ rows, record } });
-    g_autoptr(Json) files = cJSON_Parse("{\"summary\":\"summary\"}");
-    g_autoptr(GString) text = g_string_new(NULL);
-    json_append(text, summary, JSON_LINE);
-    put("summary", text);
-    g_autoptr(View) view = view_new();
-    view->title = g_strdup(name);
-    must(bench_present(&(Finished){ "rows", .files = files }, 1, view, NULL));
-    g_free(view_as_text(view));
-    g_free(view_as_html(view));
+    json_append(g_string_truncate(content, 0), record, JSON_LINE);
+    must(present(&kind_calibrate, content));
+    json_append(g_string_truncate(content, 0), summary, JSON_LINE);
+    must(present(&kind_time_command, content));
     return EXIT_FINE;
 }
 
@@ -202,10 +237,10 @@ static int read_campaign(const char *name)
     int audited = ENGINE("audit changed --lineage gate.verdict");
     if (text_is(name, "manifest.json") || text_is(name, "pins.lock") || g_str_has_suffix(name, ".zst"))
         return audited;
-    int reported = ENGINE("report changed", "report changed --format md", "report changed --format html",
-                          "report changed --format csv", "report changed --format junit", "report changed --json",
-                          "compare sound changed", "compare changed sound --json", "history trend",
-                          "history trend --format html");
+    int reported =
+        ENGINE("report changed", "report changed --format md", "report changed --format html",
+               "report changed --format csv", "report changed --format junit", "report changed --json",
+               "compare sound changed", "compare changed sound --json", "history trend", "history trend --format html");
     return MAX(audited, reported);
 }
 
@@ -297,6 +332,7 @@ static const struct {
     { "release.tar.zst", try_bundle },
     { "journal", try_journal },
     { "rows", try_rows },
+    { "summary", try_summary },
     { "statement", try_statement },
     { "campaign/campaign.json", try_campaign_file },
     { "campaign/manifest.json", try_campaign_file },
