@@ -110,7 +110,8 @@ def test_a_night_counts_once_and_has_the_commits_behind_a_gather(project: Projec
     """)
     project.run()
     point, = history(project)["series"][0]["points"]
-    assert point["commits"] == [{"revision": "HEAD", "commit": git(project.folder / "repo", "rev-parse", "HEAD").strip()}]
+    head = git(project.folder / "repo", "rev-parse", "HEAD").strip()
+    assert point["commits"] == [{"revision": "HEAD", "commit": head}]
 
 
 def test_without_a_trusted_signature_the_summary_must_follow_from_the_rows(project: Project) -> None:

@@ -23,7 +23,8 @@ typedef struct {
 
 static void packer_clear(Packer *packer)
 {
-    archive_write_fail(packer->tar);
+    /* Freeing would pad an unfinished archive. archive_write_fail prevents that too, but leaks. */
+    packer->fd = -1;
     archive_write_free(packer->tar);
     ZSTD_freeCCtx(packer->compressor);
     hasher_free(packer->written);
@@ -50,7 +51,7 @@ static bool compress_bytes(Packer *packer, const void *data, size_t size, ZSTD_E
 
 static la_ssize_t take_block(struct archive *tar, void *packer, const void *data, size_t size)
 {
-    if (compress_bytes(packer, data, size, ZSTD_e_continue))
+    if (((Packer *)packer)->fd >= 0 && compress_bytes(packer, data, size, ZSTD_e_continue))
         return (la_ssize_t)size;
     archive_set_error(tar, errno, "%s", g_strerror(errno));
     return -1;
