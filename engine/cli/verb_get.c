@@ -52,6 +52,19 @@ static bool save_copy(const Artifact *artifact, const char *from, const char *wa
     return saved;
 }
 
+/* Of the steps that `reference` cannot mean, messages need the names. */
+static Json *keep_if_named(Json *taken_step, void *reference)
+{
+    const char *id = json_text(taken_step, "id"), *name = json_text(taken_step, "step");
+    if (g_str_has_prefix(reference, id) || (g_str_has_prefix(reference, name) && !strchr(reference, '[')))
+        return taken_step;
+    Json *names = cJSON_CreateObject();
+    json_add_text(names, "id", id);
+    json_add_text(names, "step", name);
+    cJSON_Delete(taken_step);
+    return names;
+}
+
 static bool run_get(Cli *cli, GError **error)
 {
     g_autofree char *wanted = NULL;
@@ -59,8 +72,10 @@ static bool run_get(Cli *cli, GError **error)
         { "output", 'o', 0, G_OPTION_ARG_FILENAME, &wanted, "Make a writable copy here", "PATH" },
         { 0 },
     };
-    g_autoptr(Campaign) campaign =
-        cli_parse(cli, options, 2, 2, error) ? campaign_open(cli->arguments[0], cli->results, error) : NULL;
+    if (!cli_parse(cli, options, 2, 2, error))
+        return false;
+    const StepReducer reducer = { keep_if_named, cli->arguments[1] };
+    g_autoptr(Campaign) campaign = campaign_open_reduced(cli->arguments[0], cli->results, &reducer, error);
     const Json *output = campaign ? campaign_find_output(campaign, cli->arguments[1], NULL, error) : NULL;
     Artifact artifact;
     if (!output || !artifact_from_json(output, &artifact))

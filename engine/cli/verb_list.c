@@ -41,6 +41,12 @@ static bool list_shipped(const char *shelf, Json *rows, GError **error)
     return true;
 }
 
+static Json *drop_step(Json *taken_step, void *unused)
+{
+    cJSON_Delete(taken_step);
+    return cJSON_CreateNull();
+}
+
 static void list_campaigns(const char *results, Json *rows)
 {
     g_autoptr(GPtrArray) names = folder_names(results);
@@ -52,7 +58,7 @@ static void list_campaigns(const char *results, Json *rows)
             if (!g_ascii_isdigit(*id))
                 continue;
             g_autofree char *folder = g_build_filename(parent, id, NULL);
-            g_autoptr(Campaign) campaign = campaign_open(folder, NULL, NULL);
+            g_autoptr(Campaign) campaign = campaign_open_reduced(folder, NULL, &(StepReducer){ drop_step }, NULL);
             Json *row = json_add_object(rows, NULL);
             json_add_text(row, "name", names->pdata[i]);
             json_add_text(row, "status", campaign ? json_text(campaign->record, "status") : "unreadable");

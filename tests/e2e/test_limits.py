@@ -152,12 +152,12 @@ def many_steps(project: Project) -> str:
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers take their own memory")
 @pytest.mark.parametrize("command, expected", [
     ("report c", "15,002"), ("report c --format junit", "n=x14999"), ("report c --json", "n=x14999"),
-    ("compare c c", "The campaigns agree"),
+    ("compare c c", "The campaigns agree"), ("get c a[n=2].log", "printed nothing"),
 ])
 def test_reading_a_record_takes_less_than_3_kib_a_step(project: Project, command: str, expected: str) -> None:
     project.write("c/campaign.json", many_steps(project))
     code, output = capped(project, *command.split(), memory=15000 * 3072 + 10 * MIB)
-    assert code == 0 and expected in output
+    assert code == command.startswith("get") and expected in output
 
 
 def test_a_record_of_many_lines_is_read_in_one_pass(project: Project) -> None:
