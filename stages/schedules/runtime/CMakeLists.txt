@@ -6,7 +6,7 @@ set_target_properties(explore_runtime PROPERTIES C_VISIBILITY_PRESET hidden UNIT
 target_compile_definitions(explore_runtime PRIVATE ENGINE_EXPLORE)
 # Without debug information, so that no trace shows its lines. Hooks are declared by libc or by nobody.
 target_compile_options(explore_runtime PRIVATE -O3 -g0 -fPIE -mcx16 -U_FORTIFY_SOURCE -UNDEBUG -Wno-missing-prototypes
-                                               -Wno-format-nonliteral -fno-optimize-sibling-calls)
+                                               -Wno-format-nonliteral -fno-optimize-sibling-calls -fno-stack-protector)
 # This tuning avoids string instructions, which take longer to start than a whole step.
 target_compile_options(explore_runtime PRIVATE -mtune=znver2)
 set_source_files_properties(once.c PROPERTIES COMPILE_OPTIONS -fexceptions)

@@ -7,7 +7,10 @@
 void fibers_start(void);
 void fibers_run(void);
 void fibers_create(Thread *thread);
-void fibers_switch(Fiber *from, const Fiber *to);
+void fibers_switch(Thread *from, Thread *to);
+_Noreturn void fibers_leave(void);
+/* For the fault handler: whether this was a fiber's first use of thread-local storage, which can now be repeated. */
+bool fibers_note_tls_use(const void *address);
 
 void threads_run(void);
 void threads_create(Thread *thread);
@@ -41,13 +44,12 @@ static inline void backend_switch(Thread *from, Thread *to)
     if (runtime->real_threads)
         threads_switch(from, to);
     else
-        fibers_switch(&from->fiber, &to->fiber);
+        fibers_switch(from, to);
 }
 
 static inline _Noreturn void backend_leave(void)
 {
     if (runtime->real_threads)
         threads_leave();
-    fibers_switch(&self->fiber, &runtime->driver);
-    __builtin_unreachable();
+    fibers_leave();
 }

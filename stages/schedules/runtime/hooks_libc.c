@@ -200,17 +200,14 @@ static int scan(const char *text, const char *format, va_list arguments, Caller 
 /* Stands in for the stream's own lock, which orders threads where the explorer cannot see it. */
 static pthread_mutex_t *lock_of(FILE *stream)
 {
-    static struct {
-        FILE *stream;
-        pthread_mutex_t mutex;
-    } locks[64];
-    size_t i = 0;
-    while (locks[i].stream && locks[i].stream != stream)
-        if (++i == LENGTH(locks))
-            run_end(VERDICT_UNSUPPORTED, 0, "calls flockfile on more than %zu streams", LENGTH(locks));
-    locks[i].stream = stream;
-    locks[i].mutex.__data.__kind = PTHREAD_MUTEX_RECURSIVE;
-    return &locks[i].mutex;
+    StreamLock *locks = runtime->stream_locks, *lock = locks, *end = locks + runtime->run.stream_count;
+    while (lock < end && lock->stream != stream)
+        lock++;
+    if (lock == locks + LENGTH(runtime->stream_locks))
+        run_end(VERDICT_UNSUPPORTED, 0, "calls flockfile on more than %zu streams", LENGTH(runtime->stream_locks));
+    if (lock == end)
+        locks[runtime->run.stream_count++] = (StreamLock){ stream, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
+    return &lock->mutex;
 }
 
 #define WRAP_PRINTF(name, parameters, call)                                                                            \

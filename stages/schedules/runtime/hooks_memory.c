@@ -1,5 +1,5 @@
-/* What -fsanitize=thread makes the compiler call. An atomic operation is always sequentially consistent; its memory
- * order decides only which plain accesses it keeps from racing. */
+/* What -fsanitize=thread makes the compiler call for atomics. An atomic operation is always sequentially consistent;
+ * its memory order decides only which plain accesses it keeps from racing. */
 #include "stages/schedules/runtime/hooks.h"
 
 #include "stages/schedules/runtime/memory.h"
@@ -8,44 +8,6 @@
 #include "stages/schedules/runtime/trace.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the compilers' names. */
-
-#define ACCESS_HOOK(name, size, kind)                                                                                  \
-    HOOK void name(const void *address)                                                                                \
-    {                                                                                                                  \
-        if (self)                                                                                                      \
-            memory_access(address, size, kind, false, CALLER);                                                         \
-    }
-
-#define ACCESS_HOOKS(size)                                                                                             \
-    ACCESS_HOOK(__tsan_read##size, size, ACCESS_READ)                                                                  \
-    ACCESS_HOOK(__tsan_write##size, size, ACCESS_WRITE)                                                                \
-    ACCESS_HOOK(__tsan_unaligned_read##size, size, ACCESS_READ)                                                        \
-    ACCESS_HOOK(__tsan_unaligned_write##size, size, ACCESS_WRITE)
-
-ACCESS_HOOKS(1)
-ACCESS_HOOKS(2)
-ACCESS_HOOKS(4)
-ACCESS_HOOKS(8)
-ACCESS_HOOKS(16)
-ACCESS_HOOK(__tsan_vptr_read, sizeof(void *), ACCESS_READ)
-
-HOOK void __tsan_read_range(const void *address, size_t size)
-{
-    if (self && size)
-        memory_access(address, size, ACCESS_READ, true, CALLER);
-}
-
-HOOK void __tsan_write_range(const void *address, size_t size)
-{
-    if (self && size)
-        memory_access(address, size, ACCESS_WRITE, true, CALLER);
-}
-
-HOOK void __tsan_vptr_update(void **address, void *value)
-{
-    if (self && *address != value)
-        memory_access(address, sizeof value, ACCESS_WRITE, false, CALLER);
-}
 
 static bool acquires(int order)
 {

@@ -1,5 +1,6 @@
 #include "stages/schedules/runtime/kernel.h"
 
+#include "stages/schedules/runtime/backend.h"
 #include "stages/schedules/runtime/restore.h"
 #include "stages/schedules/runtime/run.h"
 #include "stages/schedules/runtime/trace.h"
@@ -40,7 +41,7 @@ static uintptr_t interrupted_pc(const void *context)
 
 static void on_fault(int number, siginfo_t *info, void *context)
 {
-    if (number == SIGSEGV && restore_note_write(info->si_addr))
+    if (number == SIGSEGV && (fibers_note_tls_use(info->si_addr) || restore_note_write(info->si_addr)))
         return;
     if (!self) {
         signal(number, SIG_DFL);

@@ -41,13 +41,13 @@ static inline Aside kernel_step_aside(void)
 {
     Aside aside = { self, *kernel_selector(self) };
     *kernel_selector(self) = SYSCALL_DISPATCH_FILTER_ALLOW;
-    self = NULL;
+    self_set(NULL);
     return aside;
 }
 
 static inline void kernel_come_back(Aside aside)
 {
-    self = aside.thread;
+    self_set(aside.thread);
     *kernel_selector(self) = aside.selector;
 }
 

@@ -115,16 +115,22 @@ static _Noreturn void finish(Thread *thread)
 }
 
 /* pthread_exit unwinds the stack up to the oldest cleanup buffer, which is this one. */
+void lifetime_catch_exit(Thread *thread, void (*body)(Thread *))
+{
+    if (!__sigsetjmp_cancel(thread->exit_buffer.__cancel_jmp_buf, 0)) {
+        __pthread_register_cancel(&thread->exit_buffer);
+        body(thread);
+    }
+    self->stack_top = __builtin_frame_address(0);
+    finish(self);
+}
+
 void lifetime_run(Thread *thread)
 {
-    __pthread_unwind_buf_t buffer;
-    self = thread;
-    if (!__sigsetjmp_cancel(buffer.__cancel_jmp_buf, 0)) {
-        __pthread_register_cancel(&buffer);
-        thread->stack_top = (const uintptr_t *)&buffer;
-        thread->result = thread->start(thread->argument);
-    }
-    finish(self);
+    self_set(thread);
+    thread->stack_top = __builtin_frame_address(0);
+    thread->result = thread->start(thread->argument);
+    finish(thread);
 }
 
 Thread *lifetime_find(pthread_t handle)

@@ -6,6 +6,8 @@
 
 Thread *lifetime_add_main(void);
 Thread *lifetime_add_thread(void *(*start)(void *), void *argument);
+/* Calls `body`, which never returns. A pthread_exit with this real thread's thread-local storage comes back here. */
+_Noreturn void lifetime_catch_exit(Thread *thread, void (*body)(Thread *));
 /* The whole life of a thread, on its own stack. */
 _Noreturn void lifetime_run(Thread *thread);
 /* The thread with that handle, or NULL. */

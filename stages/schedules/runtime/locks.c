@@ -29,7 +29,7 @@ int op_outcome(uint8_t needs, int64_t deadline_ns)
     return ETIMEDOUT;
 }
 
-void op_check_allocated(const volatile void *address, Caller caller)
+ALWAYS_INLINE void op_check_allocated(const volatile void *address, Caller caller)
 {
     if (heap_owns(address) || runtime->run.watches_locks)
         shadow_check((uintptr_t)address, 1, ACCESS_ATOMIC, caller_pc(caller));
@@ -58,7 +58,7 @@ Object *locks_object(const volatile void *lock)
     return object;
 }
 
-static inline void note_hold(Thread *thread, Object *lock)
+static ALWAYS_INLINE void note_hold(Thread *thread, Object *lock)
 {
     *(volatile int *)lock->address = 1;
     lock->acquisition = ++thread->acquisitions;
@@ -69,7 +69,7 @@ static inline void note_hold(Thread *thread, Object *lock)
         trace_hold();
 }
 
-static void note_release(Thread *thread, const Object *lock, uint32_t acquisition)
+static ALWAYS_INLINE void note_release(Thread *thread, const Object *lock, uint32_t acquisition)
 {
     *(volatile int *)lock->address = lock->closed != 0;
     thread->held -= lock->address;
@@ -78,7 +78,7 @@ static void note_release(Thread *thread, const Object *lock, uint32_t acquisitio
         trace_release((void *)lock->address);
 }
 
-void locks_take(Object *lock)
+ALWAYS_INLINE void locks_take(Object *lock)
 {
     lock->closed = CLOSED_TO_ALL;
     lock->owner = self->id;
@@ -86,7 +86,7 @@ void locks_take(Object *lock)
     note_hold(self, lock);
 }
 
-void locks_give_up(Object *lock)
+ALWAYS_INLINE void locks_give_up(Object *lock)
 {
     lock->closed = lock->count = 0;
     clock_release(self, lock->clock);
@@ -103,7 +103,7 @@ static int mutex_type(const pthread_mutex_t *mutex)
     return mutex->__data.__kind & 3;
 }
 
-static inline int step_to_acquire(Object *lock, bool shared, int64_t deadline_ns, Caller caller)
+static ALWAYS_INLINE int step_to_acquire(Object *lock, bool shared, int64_t deadline_ns, Caller caller)
 {
     bool tries = deadline_ns == WAIT_NOT_AT_ALL;
     uint8_t needs = shared ? CLOSED_TO_READERS : CLOSED_TO_WRITERS;
@@ -121,7 +121,7 @@ static inline int step_to_acquire(Object *lock, bool shared, int64_t deadline_ns
     return outcome;
 }
 
-static inline int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
+static ALWAYS_INLINE int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
 {
     int outcome = step_to_acquire(lock, false, deadline_ns, caller);
     if (!outcome)
@@ -130,7 +130,7 @@ static inline int lock_alone(Object *lock, int64_t deadline_ns, Caller caller)
 }
 
 /* No other thread can tell how often a mutex is held, so only the outermost lock and unlock are steps. */
-inline __attribute__((always_inline)) int locks_lock_mutex(pthread_mutex_t *mutex, int64_t deadline_ns, Caller caller)
+ALWAYS_INLINE int locks_lock_mutex(pthread_mutex_t *mutex, int64_t deadline_ns, Caller caller)
 {
     Object *lock = locks_object(mutex);
     if (UNLIKELY(is_ours(lock)) && mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE) {
@@ -161,7 +161,7 @@ int locks_check_held(pthread_mutex_t *mutex, Caller caller)
     return EPERM;
 }
 
-static inline __attribute__((always_inline)) int unlock_alone(volatile void *address, Caller caller)
+static ALWAYS_INLINE int unlock_alone(volatile void *address, Caller caller)
 {
     Object *lock = op_begin(OP_UNLOCK, address, caller)->object;
     if (!is_ours(lock))
@@ -172,7 +172,7 @@ static inline __attribute__((always_inline)) int unlock_alone(volatile void *add
     return 0;
 }
 
-inline __attribute__((always_inline)) int locks_unlock_mutex(pthread_mutex_t *mutex, Caller caller)
+ALWAYS_INLINE int locks_unlock_mutex(pthread_mutex_t *mutex, Caller caller)
 {
     if (mutex_type(mutex) == PTHREAD_MUTEX_NORMAL)
         return unlock_alone(mutex, caller);

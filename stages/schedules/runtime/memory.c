@@ -1,5 +1,6 @@
 #include "stages/schedules/runtime/memory.h"
 
+#include "stages/schedules/runtime/hooks.h"
 #include "stages/schedules/runtime/run.h"
 #include "stages/schedules/runtime/spin.h"
 #include "stages/schedules/runtime/trace.h"
@@ -105,14 +106,15 @@ static COLD void probe_for_loop(Thread *thread, const volatile void *address, Ca
     run_step(caller);
 }
 
-static void step_to_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
+static COLD void step_to_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
 {
     OpKind op_kind = kind & ACCESS_FREE ? OP_FREE : kind & ACCESS_WRITE ? OP_WRITE : OP_READ;
     memory_op_begin(op_kind, address, piecemeal ? SIZE_MAX : size, caller)->writes = piecemeal || kind & ACCESS_WRITE;
     run_step(caller);
 }
 
-void memory_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
+static ALWAYS_INLINE void access_memory(const volatile void *address, size_t size, unsigned kind, bool piecemeal,
+                                        Caller caller)
 {
     Thread *thread = self;
     uintptr_t pc = caller_pc(caller);
@@ -121,9 +123,56 @@ void memory_access(const volatile void *address, size_t size, unsigned kind, boo
         probe_for_loop(thread, address, caller);
     if (UNLIKELY(runtime->allow_races) && is_racy(pc))
         step_to_access(address, size, kind, piecemeal, caller);
-    bool shared = shadow_check((uintptr_t)address, size, kind, pc);
+    bool shared = shadow_check_inline((uintptr_t)address, size, kind, pc);
     /* The test for spinning sees the thread's own stack for itself. */
     bool on_stack = (uintptr_t)address > (uintptr_t)caller && (uintptr_t)address < (uintptr_t)thread->stack_top;
     if (kind & ACCESS_WRITE && (shared || !on_stack))
         spin_note_effect(thread);
 }
+
+void memory_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
+{
+    access_memory(address, size, kind, piecemeal, caller);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): what -fsanitize=thread makes the compiler call. */
+
+#define ACCESS_HOOK(name, size, kind)                                                                                  \
+    HOOK void name(const void *address)                                                                                \
+    {                                                                                                                  \
+        if (self)                                                                                                      \
+            access_memory(address, size, kind, false, CALLER);                                                         \
+    }
+
+#define ACCESS_HOOKS(size)                                                                                             \
+    ACCESS_HOOK(__tsan_read##size, size, ACCESS_READ)                                                                  \
+    ACCESS_HOOK(__tsan_write##size, size, ACCESS_WRITE)                                                                \
+    HOOK void __tsan_unaligned_read##size(const void *) __attribute__((alias("__tsan_read" #size)));                   \
+    HOOK void __tsan_unaligned_write##size(const void *) __attribute__((alias("__tsan_write" #size)));
+
+ACCESS_HOOKS(1)
+ACCESS_HOOKS(2)
+ACCESS_HOOKS(4)
+ACCESS_HOOKS(8)
+ACCESS_HOOKS(16)
+ACCESS_HOOK(__tsan_vptr_read, sizeof(void *), ACCESS_READ)
+
+HOOK void __tsan_read_range(const void *address, size_t size)
+{
+    if (self && size)
+        memory_access(address, size, ACCESS_READ, true, CALLER);
+}
+
+HOOK void __tsan_write_range(const void *address, size_t size)
+{
+    if (self && size)
+        memory_access(address, size, ACCESS_WRITE, true, CALLER);
+}
+
+HOOK void __tsan_vptr_update(void **address, void *value)
+{
+    if (self && *address != value)
+        memory_access(address, sizeof value, ACCESS_WRITE, false, CALLER);
+}
+
+/* NOLINTEND(bugprone-reserved-identifier) */

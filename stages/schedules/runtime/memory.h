@@ -15,6 +15,8 @@ size_t shadow_bytes(void);
 /* Sets the running thread's access against the earlier ones, and records it. Returns whether another thread has used
  * that memory. */
 bool shadow_check(uintptr_t address, size_t size, unsigned kind, uintptr_t pc);
+/* The same, for the path of a plain access. */
+bool shadow_check_inline(uintptr_t address, size_t size, unsigned kind, uintptr_t pc);
 /* The memory is about to serve another purpose. */
 void shadow_forget(uintptr_t address, size_t size);
 

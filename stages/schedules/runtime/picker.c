@@ -8,11 +8,11 @@ enum {
     LONGEST_DETOUR_BITS = 6,
 };
 
-static unsigned random_member(ThreadSet set)
+void picker_init(void)
 {
-    for (uint32_t skipped = picker_draw(set_size(set)); skipped; skipped--)
-        set &= set - 1;
-    return set_first(set);
+    Picker *picker = &runtime->picker;
+    for (unsigned set = 0; set <= UINT8_MAX; set++)
+        set_each(id, set) picker->members[set][picker->sizes[set]++] = id;
 }
 
 void picker_set_guide(const uint8_t *picks, uint32_t count)
@@ -114,8 +114,8 @@ static unsigned pick_near(const Decision *decision)
             continue;
         picker->changes[i] = UINT32_MAX;
         if (decision->of_waiters)
-            return random_member(others);
-        picker->detour_thread = random_member(others);
+            return picker_draw(others);
+        picker->detour_thread = picker_draw(others);
         picker->detour_steps = 1 + random_below(1 << random_below(LONGEST_DETOUR_BITS + 1));
         break;
     }
@@ -133,7 +133,7 @@ static unsigned pick_near(const Decision *decision)
 static unsigned sample(const Decision *decision)
 {
     if (decision->of_waiters)
-        return random_member(decision->options);
+        return picker_draw(decision->options);
     if (UNLIKELY(decision->options & runtime->run.pausing))
         return set_first(decision->options & runtime->run.pausing);
     ThreadSet allowed = decision_branches(decision);
@@ -142,7 +142,7 @@ static unsigned sample(const Decision *decision)
     int32_t bound = runtime->job->preemptions;
     if (UNLIKELY(bound >= 0) && runtime->run.preemptions >= (uint32_t)bound && decision_can_go_on(decision))
         return runtime->run.last->id;
-    return random_member(allowed);
+    return picker_draw(allowed);
 }
 
 unsigned picker_pick(const Decision *decision)

@@ -10,6 +10,8 @@ typedef struct {
     bool of_waiters;   /* the choice of whom a signal wakes */
 } Decision;
 
+/* Once for the process. */
+void picker_init(void);
 /* Sets up the next run. `number` and the seed determine a sampled one. */
 void picker_start(Strategy strategy, uint64_t number);
 void picker_set_guide(const uint8_t *picks, uint32_t count);
@@ -29,11 +31,18 @@ static inline uint32_t random_below(uint32_t bound)
     return (unsigned __int128)random_next() * bound >> 64;
 }
 
-/* One of so many options, each as likely as the others. */
-static inline uint32_t picker_draw(uint32_t count)
+/* A member of the set, each as likely as the others. */
+static ALWAYS_INLINE unsigned picker_draw(ThreadSet set)
 {
-    runtime->run.weight *= count;
-    return random_below(count);
+    const Picker *picker = &runtime->picker;
+    unsigned count = UNLIKELY(set > UINT8_MAX) ? set_size(set) : picker->sizes[set], rank = random_below(count);
+    if (UNLIKELY(picker->strategy == STRATEGY_ESTIMATE))
+        runtime->run.weight *= count;
+    if (!UNLIKELY(set > UINT8_MAX))
+        return picker->members[set][rank];
+    for (; rank; rank--)
+        set &= set - 1;
+    return set_first(set);
 }
 
 /* Whether each decision is a draw among all threads that can go on. */

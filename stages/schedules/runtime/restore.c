@@ -59,7 +59,7 @@ void restore_find_regions(void)
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
         char *rest;
         uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
-        bool ours = start >= STACKS_ADDRESS && start < END_ADDRESS;
+        bool ours = start == RUNTIME_ADDRESS || (start >= STACKS_ADDRESS && start < END_ADDRESS);
         if (!ours && !strncmp(rest, " rw-p", 5) && !strstr(rest, "[stack]") && !strstr(rest, "[heap]"))
             add_mapping(snapshot, (char *)start, (char *)end);
         else if (strstr(rest, "[heap]") && !runtime->heap_start)
@@ -93,9 +93,11 @@ static bool open_pages(Region *region, size_t first, size_t count)
         snapshot->pages[snapshot->page_count] = start + i * PAGE_BYTES;
         memcpy(snapshot->copies[snapshot->page_count++], start + i * PAGE_BYTES, PAGE_BYTES);
     }
-    Aside aside = kernel_step_aside();
+    /* Not kernel_step_aside, which writes to memory that may still be protected. */
+    char selector = *kernel_selector(NULL);
+    *kernel_selector(NULL) = SYSCALL_DISPATCH_FILTER_ALLOW;
     long result = kernel_call(SYS_mprotect, (long)start, count * PAGE_BYTES, PROT_READ | PROT_WRITE, 0, 0, 0);
-    kernel_come_back(aside);
+    *kernel_selector(NULL) = selector;
     return result == 0;
 }
 

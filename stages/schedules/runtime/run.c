@@ -15,7 +15,8 @@ enum {
     UNWATCHED_STEPS = 256,
 };
 
-__thread Thread *self;
+Thread *self_as_fiber;
+__thread Thread *volatile self_as_thread;
 
 static __attribute__((noinline)) Object *add_object(Slot *slot, uintptr_t address)
 {
@@ -25,7 +26,8 @@ static __attribute__((noinline)) Object *add_object(Slot *slot, uintptr_t addres
     *slot = (Slot){ runtime->generation, index };
     Tick *clocks = runtime->object_clocks + (size_t)2 * runtime->width * index;
     Object *object = &runtime->objects[index];
-    *object = (Object){ address, .clock = clocks, .readers_clock = clocks + runtime->width };
+    *object =
+        (Object){ address, .clock = clocks, .readers_clock = clocks + runtime->width, .time_ns = START_OF_TIME_NS };
     clock_clear(object->clock);
     clock_clear(object->readers_clock);
     return object;
@@ -130,7 +132,7 @@ static void record_pick(unsigned pick)
     runtime->picks[run->length++] = pick;
 }
 
-static inline void take_step(Thread *thread)
+static ALWAYS_INLINE void take_step(Thread *thread)
 {
     Run *run = &runtime->run;
     const Op *op = &thread->op;
@@ -184,19 +186,16 @@ static __attribute__((noinline)) Thread *decide(void)
 }
 
 /* What `decide` does in a uniform walk while no thread has been held back or timed, but much sooner. */
-static inline Thread *decide_uniformly(void)
+static ALWAYS_INLINE Thread *decide_uniformly(void)
 {
     const Run *run = &runtime->run;
-    uint8_t members[64 + 1];
-    unsigned count = 0;
-    uint64_t pending = (uint64_t)run->pending;
-    for (unsigned id = 0, threads = run->thread_count; id < threads; id++, pending >>= 1) {
-        members[count] = id;
-        count += pending & !op_is_blocked(&runtime->threads[id].op);
-    }
-    if (UNLIKELY(!count))
+    uint64_t open = 0;
+    for (unsigned id = run->thread_count; id-- > 0;)
+        open = 2 * open + !op_is_blocked(&runtime->threads[id].op);
+    open &= (uint64_t)run->pending;
+    if (UNLIKELY(!open))
         return decide();
-    Thread *thread = &runtime->threads[members[picker_draw(count)]];
+    Thread *thread = &runtime->threads[picker_draw(open)];
     take_step(thread);
     return thread;
 }
@@ -210,7 +209,7 @@ Thread *run_choose(ThreadSet waiters)
     return &runtime->threads[id];
 }
 
-static inline __attribute__((always_inline)) void switch_to_next(void)
+static ALWAYS_INLINE void switch_to_next(void)
 {
     Run *run = &runtime->run;
     Thread *next;
@@ -231,7 +230,7 @@ void run_switch(void)
     switch_to_next();
 }
 
-static inline __attribute__((always_inline)) void arrive(Thread *thread, Caller caller)
+static ALWAYS_INLINE void arrive(Thread *thread, Caller caller)
 {
     const Op *op = &thread->op;
     runtime->run.path = hash_mix(runtime->run.path, thread->path + op->pc + (uintptr_t)op->address);
@@ -247,7 +246,7 @@ static inline __attribute__((always_inline)) void arrive(Thread *thread, Caller 
         spin_arrive(thread, caller);
 }
 
-void run_step(Caller caller)
+ALWAYS_INLINE void run_step(Caller caller)
 {
     Thread *thread = self;
     arrive(thread, caller);

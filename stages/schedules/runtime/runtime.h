@@ -17,16 +17,18 @@
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COLD __attribute__((cold, noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 
 /* Fixed, so that addresses are the same in a search and in its replay. */
 #define STACKS_ADDRESS UINT64_C(0x200000000000) /* each stack has a gap of its own size below it */
 #define HEAP_ADDRESS UINT64_C(0x210000000000)
 #define SHADOW_ADDRESS UINT64_C(0x220000000000)
-#define RUNTIME_ADDRESS UINT64_C(0x230000000000)
+#define NO_TLS_ADDRESS UINT64_C(0x230000000000) /* nothing is mapped near it */
 #define TABLES_ADDRESS UINT64_C(0x240000000000)
 #define SNAPSHOT_ADDRESS UINT64_C(0x250000000000)
 #define END_ADDRESS UINT64_C(0x260000000000)
+#define RUNTIME_ADDRESS UINT64_C(0x70000000) /* low enough to be a part of each instruction that uses it */
 #define STACK_BYTES (UINT64_C(16) << 20)
 #define ARENA_BYTES (UINT64_C(4) << 30)
 #define NS_PER_SECOND INT64_C(1000000000)
@@ -142,7 +144,7 @@ typedef struct Destructor {
 
 typedef struct {
     void *context;
-    uintptr_t tls;
+    uintptr_t tls; /* its thread pointer, which is NO_TLS_ADDRESS until it first needs one */
 } Fiber;
 
 typedef struct Thread {
@@ -170,7 +172,9 @@ typedef struct Thread {
     const uintptr_t *stack_top;
     Fiber fiber;
     char *fiber_stack;
+    uintptr_t lent_tls;
     const void *fresh_tls;
+    __pthread_unwind_buf_t exit_buffer;
     _Atomic uint32_t turn;
     int kernel_id;
     size_t arena_bytes;
@@ -192,7 +196,7 @@ typedef struct {
     Thread *current, *last, *resumed;
     uint64_t resumed_state;
     uint32_t resumed_at, stuck_since, vain_rounds, graces;
-    uint32_t thread_count, object_count, access_count, free_access, handler_count;
+    uint32_t thread_count, object_count, access_count, free_access, handler_count, stream_count;
     uint32_t length, contested, last_progress, preemptions, switches;
     uint64_t path, check;
     bool is_uniform, exiting, settled, learned, moved_streams, watches_locks;
@@ -209,6 +213,7 @@ typedef struct {
     uint32_t detour_thread, detour_steps;
     uint64_t priorities[MAX_THREADS];
     uint32_t ahead[MAX_THREADS];
+    uint8_t sizes[256], members[256][8]; /* of each set of the first eight threads */
 } Picker;
 
 typedef struct Node Node;
@@ -229,6 +234,11 @@ typedef struct {
 typedef struct {
     uint32_t generation, index;
 } Slot;
+
+typedef struct {
+    const void *stream;
+    pthread_mutex_t mutex;
+} StreamLock;
 
 typedef struct {
     Run run;
@@ -273,6 +283,7 @@ typedef struct {
     uint8_t racy_offsets[PAGE_BYTES];
     void (*key_destructors[MAX_KEYS])(void *);
     Destructor exit_handlers[MAX_EXIT_HANDLERS];
+    StreamLock stream_locks[64];
     TextId text_slots[1 << 15];
     Slot object_slots[2 * MAX_OBJECTS];
     Object no_object;
@@ -283,8 +294,18 @@ typedef struct {
 
 static Runtime *const runtime = (Runtime *)RUNTIME_ADDRESS;
 
-/* The program's thread that is running this code, or NULL. */
-extern __thread Thread *self __attribute__((tls_model("local-exec")));
+/* The program's thread that is running this code, or NULL. A fiber finds it without thread-local storage. */
+#define self (UNLIKELY(!self_as_fiber) ? self_as_thread : self_as_fiber)
+extern Thread *self_as_fiber __attribute__((visibility("hidden")));
+extern __thread Thread *volatile self_as_thread __attribute__((tls_model("local-exec")));
+
+static inline void self_set(Thread *thread)
+{
+    if (runtime->real_threads)
+        self_as_thread = thread;
+    else
+        self_as_fiber = thread;
+}
 
 static inline void clock_join(Tick *restrict into, const Tick *restrict from)
 {

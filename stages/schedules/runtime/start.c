@@ -3,6 +3,7 @@
 #include "stages/schedules/runtime/hooks.h"
 #include "stages/schedules/runtime/kernel.h"
 #include "stages/schedules/runtime/memory.h"
+#include "stages/schedules/runtime/picker.h"
 #include "stages/schedules/runtime/trace.h"
 #include "stages/schedules/runtime/tree.h"
 #include "stages/schedules/runtime/worker.h"
@@ -61,6 +62,7 @@ static void load_job(void)
     runtime->patient = job->patient;
     runtime->keeps_texts = job->filter_count > 0;
     memory_load_lessons();
+    picker_init();
     trace_list_modules();
     runtime->first_modules = runtime->report->module_count;
 }

@@ -49,7 +49,7 @@ static void *enter(void *data)
     threads_await_turn(thread);
     kernel_watch_thread(thread);
     *kernel_selector(thread) = SYSCALL_DISPATCH_FILTER_BLOCK;
-    lifetime_run(thread);
+    lifetime_catch_exit(thread, lifetime_run);
 }
 
 void threads_create(Thread *thread)

@@ -66,6 +66,15 @@ static void end_runs_at(uint64_t number)
         continue;
 }
 
+static void add_weight(WorkerReport *report)
+{
+    long double weight = runtime->run.weight;
+    report->weight += weight;
+    report->weight_squares += weight * weight;
+    if (runtime->ending.verdict != VERDICT_PASSED)
+        report->failing_weight += weight;
+}
+
 static void count_run(uint64_t number)
 {
     WorkerReport *report = runtime->report;
@@ -74,14 +83,12 @@ static void count_run(uint64_t number)
         report->redundant++;
         return;
     }
-    long double weight = runtime->run.weight;
     report->schedules++;
-    report->weight += weight;
-    report->weight_squares += weight * weight;
+    if (runtime->job->strategy == STRATEGY_ESTIMATE)
+        add_weight(report);
     if (runtime->ending.verdict == VERDICT_PASSED)
         return;
     report->failing++;
-    report->failing_weight += weight;
     note_failure(number);
     if (!runtime->job->keep_going)
         end_runs_at(number + 1);
