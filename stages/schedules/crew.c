@@ -18,7 +18,7 @@ enum {
 
 WorkerJob *worker_job_new(void)
 {
-    return g_malloc0(sizeof(WorkerJob));
+    return memset(g_malloc(sizeof(WorkerJob)), 0, offsetof(WorkerJob, picks));
 }
 
 Crew *crew_new(const Exploration *exploration, char **command, const WorkerJob *job, int count, GError **error)

@@ -26,6 +26,6 @@ bool crew_exec(Crew *crew, char **words, GError **error);
 /* The last lines that the program wrote while it was traced. */
 char *crew_output(const Crew *crew, int lines);
 
-/* A job is too large for the stack, but mostly untouched. */
+/* Zeroed but for its picks, which are too many for the stack and mostly never touched. */
 WorkerJob *worker_job_new(void);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkerJob, g_free)

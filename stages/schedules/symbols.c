@@ -34,12 +34,11 @@ static bool is_system_path(const char *path)
 }
 
 /* None if the tool is missing or fails: a trace is then poorer, but still right. */
-static GStrv output_lines(GPtrArray *words)
+static GStrv output_lines(char **words)
 {
     g_autofree char *output = NULL;
-    g_ptr_array_add(words, NULL);
-    g_spawn_sync(NULL, (char **)words->pdata, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                 &output, NULL, NULL, NULL);
+    g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output, NULL, NULL,
+                 NULL);
     return g_strsplit(output ? output : "", "\n", -1);
 }
 
@@ -74,7 +73,8 @@ static void look_up(Symbols *symbols, int module, void *const *addresses, guint 
     for (guint i = 0; i < count; i++)
         g_ptr_array_add(
             words, g_strdup_printf("%" PRIx64, (uint64_t)addresses[i] - 1 - symbols->report->modules[module].base));
-    g_auto(GStrv) lines = output_lines(words);
+    g_ptr_array_add(words, NULL);
+    g_auto(GStrv) lines = output_lines((char **)words->pdata);
     guint seen = 0;
     for (char **line = lines; line[0] && line[1]; line++) {
         if (g_str_has_prefix(*line, "0x")) {
@@ -159,13 +159,11 @@ GPtrArray *symbols_places(const Symbols *symbols, const CallStack *stack)
 
 static GStrv module_names(Symbols *symbols, int module)
 {
-    if (!symbols->names[module]) {
-        const char *const command[] = { "nm", "-SC", "--defined-only", "--", module_path(symbols, module) };
-        g_autoptr(GPtrArray) words = g_ptr_array_new();
-        for (size_t i = 0; i < G_N_ELEMENTS(command); i++)
-            g_ptr_array_add(words, (void *)command[i]);
-        symbols->names[module] = output_lines(words);
-    }
+    /* Left to guess the format, nm loads each compiler's plug-in, which takes longer than a replay. */
+    const char *words[] = { "nm", "-SC", "--defined-only", "--target=elf64-x86-64", "--", module_path(symbols, module),
+                            NULL };
+    if (!symbols->names[module])
+        symbols->names[module] = output_lines((char **)words);
     return symbols->names[module];
 }
 
@@ -186,7 +184,7 @@ char *symbols_name(Symbols *symbols, uint64_t address)
             continue;
         const char *local = strstr(*line, ")::");
         g_autofree char *name = short_function_name(local ? local + 3 : *line + NAME_COLUMN);
-        name[strcspn(name, ".")] = '\0';
+        name[strcspn(name, ".[")] = '\0';
         return offset ? g_strdup_printf("%s+%" PRIu64, name, offset) : g_steal_pointer(&name);
     }
     return NULL;
