@@ -4,6 +4,10 @@
 
 #include "engine/manifest/field.h"
 
+enum {
+    DEFAULT_SAMPLES = 10000,
+};
+
 extern const char *const explore_strategies[];
 
 /* The options of a search, for a field table. */

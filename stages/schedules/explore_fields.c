@@ -7,7 +7,6 @@
 #include "stages/schedules/schedule_file.h"
 
 enum {
-    DEFAULT_SAMPLES = 10000,
     DEFAULT_BUDGET_SECONDS = 60,
 };
 

@@ -13,7 +13,6 @@
 #define EXPECT_PINNED "pinned"
 
 enum {
-    DEFAULT_SAMPLES = 10000,
     DEFAULT_TREE_LIMIT = 1000000,
 };
 

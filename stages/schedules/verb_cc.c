@@ -94,6 +94,8 @@ static void add_instrumentation(GPtrArray *command, bool clang)
             "-mllvm -tsan-instrument-func-entry-exit=0");
     else
         add_installed(command, "-specs=", "lib/engine/explore.specs");
+    /* Without it, std::string's code is that of the C++ library, which is not instrumented. */
+    add_words(command, "-D_GLIBCXX_ASSERTIONS");
     for (const char *const *name = wrapped_names; *name; name++)
         g_ptr_array_add(command, g_strconcat("-fno-builtin-", *name, NULL));
 }

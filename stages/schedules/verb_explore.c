@@ -117,11 +117,17 @@ static void show_progress(uint64_t schedules, void *unused)
     fprintf(stderr, "\r%s schedules\033[K\r", format_count((int64_t)schedules).text);
 }
 
+static char *shell_word(const char *text)
+{
+    return g_regex_match_simple("^[\\w./+-]+\\z", text, G_REGEX_RAW, 0) ? g_strdup(text) : g_shell_quote(text);
+}
+
 static void print_result(const Json *result, const char *program)
 {
     json_each (failure, json_get(result, "failures")) {
+        g_autofree char *schedule = shell_word(json_text(failure, "schedule")), *command = shell_word(program);
         g_autofree char *line = g_strdup_printf("%sReplay: engine explore --schedule %s -- %s\n",
-                                                json_text(failure, "trace"), json_text(failure, "schedule"), program);
+                                                json_text(failure, "trace"), schedule, command);
         g_autofree char *printable = text_printable(line);
         puts(printable);
     }

@@ -25,32 +25,6 @@ steps:
 
 CMAKE = "cmake_minimum_required(VERSION 3.25)\nproject(mine C)\n"
 
-BANK = """\
-#include <assert.h>
-#include <pthread.h>
-
-static pthread_mutex_t account = PTHREAD_MUTEX_INITIALIZER;
-static int balance;
-
-static void *deposit(void *unused)
-{
-    pthread_mutex_lock(&account);
-    int seen = balance;
-    pthread_mutex_unlock(&account);
-    pthread_mutex_lock(&account); balance = seen + 1; pthread_mutex_unlock(&account);
-    return unused;
-}
-
-int main(void)
-{
-    pthread_t first, second;
-    pthread_create(&first, 0, deposit, 0);
-    pthread_create(&second, 0, deposit, 0);
-    pthread_join(first, 0), pthread_join(second, 0);
-    assert(balance == 2);
-}
-"""
-
 
 def shell(project: Project, script: str) -> str:
     command = ["bash", "-euc", script]
@@ -142,7 +116,7 @@ def commands(project: Project) -> None:
 
 def commit_stack(project: Project) -> None:
     (project.folder / "fixtures").symlink_to(ROOT / "fixtures")
-    project.write("src/bank.c", BANK)
+    project.write("src/bank.c", PAGES["interleavings"].file("bank.c"))
     (project.folder / "pinned").mkdir()
 
 
@@ -159,7 +133,6 @@ def formats(project: Project) -> None:
 
 
 def interleavings(project: Project) -> None:
-    project.write("bank.c", BANK)
     project.write("Makefile", "built: bank.c\n\t$(CC) -o $@ $<\n")
     project.write("CMakeLists.txt", CMAKE + "add_executable(bank bank.c)\n")
 

@@ -49,7 +49,6 @@ SHORTER = {
 
 # What a reader would fill in, and what stands in for a GPU.
 REPLACED = {
-    r"--schedule FILE": "--schedule .engine/schedules/*.schedule",
     r"gdb --args": "gdb -batch -ex run --args",
     r"--store cuda": "--store cpu",
     r"stores=cpu,cuda$": "stores=cpu --set ops=50",

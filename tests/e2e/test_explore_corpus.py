@@ -51,6 +51,7 @@ MISTAKES = {
     },
     "standard.cpp": {
         "vector": "race",
+        "string": "race",
         "scoped-lock": "deadlock",
         "condition": "deadlock",
         "wait-for": "assertion",

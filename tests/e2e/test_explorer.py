@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -193,6 +194,35 @@ def test_a_failure_is_shrunk_and_named(project: Project, built: Path) -> None:
     assert re.search(r"teller#\d +lock account \(read the balance\) +" + line("reading"), failure["trace"])
     near = explore(project, "--near", failure["schedule"], "--keep-going", "--limit=200", built / "cases")
     assert near["strategy"] == "near" and 0 < near["failing"] < 200
+
+
+@RUNTIME_ONLY
+def test_a_long_failure_is_shrunk(project: Project, built: Path) -> None:
+    (failure,) = explore(project, "--strategy=random", built / "cases", "busy_bank")["failures"]
+    assert failure["steps"] > 2000 and failure["preemptions"] == 1
+
+
+@RUNTIME_ONLY
+def test_a_thread_can_exit_after_a_run_that_ended_inside_its_cleanup(project: Project, built: Path) -> None:
+    result = explore(project, "--keep-going", built / "cases", "cleanup_handler")
+    assert (result["schedules"], result["failing"], kinds(result)) == (2, 1, {"assertion"})
+
+
+@RUNTIME_ONLY
+def test_the_bytes_that_libc_uses_race_and_no_others(project: Project) -> None:
+    project.engine("cc", GNU, "-O1", "-w", "-o", "libc", SOURCES / "libc.c")
+    calls = len(re.findall(r"^ +(READS|WRITES)\(", (SOURCES / "libc.c").read_text(), re.M))
+    result = explore(project, "--keep-going", "--no-shrink", "libc")
+    assert (result["schedules"], result["failing"], kinds(result)) == (calls, calls, {"race"})
+    result = explore(project, "libc", "apart")
+    assert (result["schedules"], result["failing"], result["complete"]) == (calls, 0, True)
+
+
+def test_the_replay_line_is_a_command(project: Project, built: Path) -> None:
+    (project.folder / "Bob's $HOME").symlink_to(built / "cases")
+    printed = project.engine("explore", "-o", "a; b", "Bob's $HOME", "bank", code=1).stdout
+    (command,) = re.findall("^Replay: engine (.*)", printed, re.M)
+    assert "1 schedule, 1 failing" in project.engine(*shlex.split(command), code=1).stdout
 
 
 def test_results_keeps_a_campaign(project: Project, built: Path) -> None:

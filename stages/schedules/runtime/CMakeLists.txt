@@ -17,7 +17,7 @@ find_library(BOOST_CONTEXT libboost_context.a REQUIRED)
 # The functions that the linker wraps. The runtime's own calls of them go straight to libc.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS hooks_libc.c)
 file(STRINGS hooks_libc.c wrapped REGEX "^WRAP")
-list(TRANSFORM wrapped REPLACE "^WRAP(_PRINTF\\(|\\([^,]*, )([a-z0-9_]+),.*" "\\2")
+list(TRANSFORM wrapped REPLACE "^WRAP[A-Z_]*\\(([a-z0-9_]+),.*" "\\1")
 list(TRANSFORM wrapped REPLACE "(.+)" "--redefine-sym=\\1=__real_\\1" OUTPUT_VARIABLE renames)
 list(TRANSFORM wrapped REPLACE "(.+)" "\"\\1\",\n" OUTPUT_VARIABLE names)
 list(JOIN names "" names)

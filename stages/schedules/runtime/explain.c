@@ -6,12 +6,16 @@
 #include "stages/schedules/runtime/tree.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 /* In steps, so that the result is the same on any host. */
 enum {
     EFFORT = 3000000,
+    MOST_EFFORT = 10 * EFFORT,
+    FEWEST_RUNS = 300,
     RUN_EFFORT = 20,
     PROCESS_EFFORT = 10000,
+    SHORTEST_STRETCH = 16,
 };
 
 typedef struct {
@@ -41,7 +45,7 @@ static bool fails_alike(Shrinker *shrinker, Strategy strategy)
     if (runtime->sanitized && runtime->ending.verdict == VERDICT_CRASH)
         shrinker->effort -= EFFORT / 16;
     if (!ran || runtime->ending.stalled)
-        shrinker->effort -= EFFORT / 2;
+        shrinker->effort = MIN(shrinker->effort, EFFORT) - EFFORT / 2;
     return ran && runtime->ending.signature == shrinker->best->ending.signature;
 }
 
@@ -88,6 +92,38 @@ static bool simplify_turn(Shrinker *shrinker, uint32_t start)
            (next < best->pick_count && try_swapped(shrinker, end, next, end_of_turn(best, next)));
 }
 
+/* Tries the best schedule with each thread's picks in [start, end) brought together, in the order of their first. */
+static void try_gathered(Shrinker *shrinker, uint32_t start, uint32_t end)
+{
+    const Finding *best = shrinker->best;
+    uint8_t *next = (uint8_t *)memcpy(runtime->guide, best->picks, best->pick_count) + start;
+    bool gathered[UINT8_MAX + 1] = { false };
+    for (uint32_t first = start; first < end; first = end_of_turn(best, first)) {
+        uint8_t thread = best->picks[first];
+        for (uint32_t turn = first, after; turn < end && !gathered[thread]; turn = after) {
+            after = MIN(end_of_turn(best, turn), end);
+            if (best->picks[turn] == thread)
+                next = mempcpy(next, best->picks + turn, after - turn);
+        }
+        gathered[thread] = true;
+    }
+    picker_set_guide(runtime->guide, best->pick_count);
+    if (memcmp(runtime->guide + start, best->picks + start, end - start) != 0)
+        attempt(shrinker, STRATEGY_IMITATE);
+}
+
+/* In ever smaller stretches, so that a long schedule needs far fewer runs than it has turns. */
+static void gather_turns(Shrinker *shrinker)
+{
+    const Finding *best = shrinker->best;
+    for (uint32_t before = UINT32_MAX; best->preemptions < before;) {
+        before = best->preemptions;
+        for (uint32_t length = best->pick_count; length >= SHORTEST_STRETCH; length /= 2)
+            for (uint32_t start = 0; start < best->pick_count && shrinker->effort > 0; start += length)
+                try_gathered(shrinker, start, MIN(start + length, best->pick_count));
+    }
+}
+
 static void join_turns(Shrinker *shrinker)
 {
     for (bool improved = true; improved;) {
@@ -125,12 +161,18 @@ static void shorten_livelock(Shrinker *shrinker)
 
 static void shrink(Finding *finding)
 {
-    Shrinker shrinker = { finding, runtime->run.switches, EFFORT };
+    const Run *run = &runtime->run;
+    Shrinker shrinker = { finding, run->switches, EFFORT };
     if (finding->ending.verdict == VERDICT_LIVELOCK) {
         if (!finding->ending.stalled)
             shorten_livelock(&shrinker);
         return;
     }
+    /* A long schedule gets more, where steps are cheap. */
+    int64_t wanted = runtime->real_threads ? 0 : FEWEST_RUNS * ((int64_t)run->length + run->access_count);
+    shrinker.effort = MAX(EFFORT, MIN(wanted, MOST_EFFORT));
+    gather_turns(&shrinker);
+    shrinker.effort = MIN(shrinker.effort, EFFORT);
     join_turns(&shrinker);
     search_below(&shrinker);
     join_turns(&shrinker);

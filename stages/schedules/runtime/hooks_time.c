@@ -1,6 +1,7 @@
 /* Every clock reads the calling thread's virtual time. Sleeping moves it on, and so does reading it. */
 #include "stages/schedules/runtime/hooks.h"
 
+#include "stages/schedules/runtime/memory.h"
 #include "stages/schedules/runtime/run.h"
 #include "stages/schedules/runtime/waits.h"
 
@@ -24,8 +25,11 @@ static int64_t read_time_ns(void)
     return thread->time_ns += NS_PER_US << (doublings < MOST_DOUBLINGS ? doublings : MOST_DOUBLINGS);
 }
 
-static struct timespec read_timespec(void)
+/* For a result that goes to `out`. */
+static struct timespec read_timespec(const void *out, size_t size, Caller caller)
 {
+    if (out)
+        memory_access(out, size, ACCESS_WRITE, false, caller);
     int64_t now = read_time_ns();
     return (struct timespec){ now / NS_PER_SECOND, now % NS_PER_SECOND };
 }
@@ -33,21 +37,21 @@ static struct timespec read_timespec(void)
 HOOK int clock_gettime(clockid_t clock, struct timespec *out_time)
 {
     UNLESS_EXPLORED(clock_gettime, clock, out_time);
-    *out_time = read_timespec();
+    *out_time = read_timespec(out_time, sizeof *out_time, CALLER);
     return 0;
 }
 
 HOOK int timespec_get(struct timespec *out_time, int base)
 {
     UNLESS_EXPLORED(timespec_get, out_time, base);
-    *out_time = read_timespec();
+    *out_time = read_timespec(out_time, sizeof *out_time, CALLER);
     return base;
 }
 
 HOOK int gettimeofday(struct timeval *out_time, void *zone)
 {
     UNLESS_EXPLORED(gettimeofday, out_time, zone);
-    struct timespec now = read_timespec();
+    struct timespec now = read_timespec(out_time, sizeof *out_time, CALLER);
     *out_time = (struct timeval){ now.tv_sec, now.tv_nsec / NS_PER_US };
     return 0;
 }
@@ -55,7 +59,7 @@ HOOK int gettimeofday(struct timeval *out_time, void *zone)
 HOOK time_t time(time_t *out_time)
 {
     UNLESS_EXPLORED(time, out_time);
-    time_t now = read_timespec().tv_sec;
+    time_t now = read_timespec(out_time, sizeof *out_time, CALLER).tv_sec;
     return out_time ? *out_time = now : now;
 }
 

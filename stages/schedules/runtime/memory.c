@@ -113,6 +113,15 @@ static COLD void step_to_access(const volatile void *address, size_t size, unsig
     run_step(caller);
 }
 
+static ALWAYS_INLINE void record_access(const volatile void *address, size_t size, unsigned kind, Caller caller)
+{
+    bool shared = shadow_check_inline((uintptr_t)address, size, kind, caller_pc(caller));
+    /* The test for spinning sees the thread's own stack for itself. */
+    bool on_stack = (uintptr_t)address > (uintptr_t)caller && (uintptr_t)address < (uintptr_t)self->stack_top;
+    if (kind & ACCESS_WRITE && (shared || !on_stack))
+        spin_note_effect(self);
+}
+
 static ALWAYS_INLINE void access_memory(const volatile void *address, size_t size, unsigned kind, bool piecemeal,
                                         Caller caller)
 {
@@ -123,16 +132,17 @@ static ALWAYS_INLINE void access_memory(const volatile void *address, size_t siz
         probe_for_loop(thread, address, caller);
     if (UNLIKELY(runtime->allow_races) && is_racy(pc))
         step_to_access(address, size, kind, piecemeal, caller);
-    bool shared = shadow_check_inline((uintptr_t)address, size, kind, pc);
-    /* The test for spinning sees the thread's own stack for itself. */
-    bool on_stack = (uintptr_t)address > (uintptr_t)caller && (uintptr_t)address < (uintptr_t)thread->stack_top;
-    if (kind & ACCESS_WRITE && (shared || !on_stack))
-        spin_note_effect(thread);
+    record_access(address, size, kind, caller);
 }
 
 void memory_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller)
 {
     access_memory(address, size, kind, piecemeal, caller);
+}
+
+void memory_accessed(const volatile void *address, size_t size, unsigned kind, Caller caller)
+{
+    record_access(address, size, kind, caller);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): what -fsanitize=thread makes the compiler call. */

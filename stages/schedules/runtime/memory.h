@@ -22,6 +22,8 @@ void shadow_forget(uintptr_t address, size_t size);
 
 /* A plain access by the running thread. A `piecemeal` one is made only after further calls of this function. */
 void memory_access(const volatile void *address, size_t size, unsigned kind, bool piecemeal, Caller caller);
+/* One that it has made since its last call of that function from the same place. It is never a step. */
+void memory_accessed(const volatile void *address, size_t size, unsigned kind, Caller caller);
 /* Begins an operation on a variable, which conflicts with those on any that overlaps it. */
 Op *memory_op_begin(OpKind kind, const volatile void *address, size_t size, Caller caller);
 /* Makes steps of the accesses at these two places, which race. Either may be 0. */

@@ -526,6 +526,49 @@ static void stream_lock(void)
     add_under_stream();
 }
 
+static void count_cleanup(void *unused)
+{
+    total++;
+}
+
+/* A run that fails here leaves a handler pushed. */
+static void exit_through_cleanup(void)
+{
+    pthread_cleanup_push(count_cleanup, NULL);
+    assert(flag);
+    pthread_exit(NULL);
+    pthread_cleanup_pop(0);
+}
+
+static void cleanup_handler(void)
+{
+    together(exit_through_cleanup, set_flag);
+    assert(total == 1);
+}
+
+/* Only a thread's late rounds can lose a deposit. */
+static void deposit_often(void)
+{
+    for (int round = 0; round < 400; round++) {
+        pthread_mutex_lock(&first);
+        int balance = plain;
+        if (round > 300) {
+            pthread_mutex_unlock(&first);
+            pthread_mutex_lock(&first);
+        }
+        plain = balance + 1;
+        pthread_mutex_unlock(&first);
+    }
+}
+
+static void busy_bank(void)
+{
+    pthread_t third = start(deposit_often);
+    together(deposit_often, deposit_often);
+    pthread_join(third, NULL);
+    assert(plain == 1200);
+}
+
 static void writers_first(void)
 {
     static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -539,14 +582,20 @@ int main(int count, char **arguments)
         Body body;
     } cases[] = {
 #define CASE(name) { #name, name }
-        CASE(bank),          CASE(lost_update),    CASE(string_race),  CASE(relaxed),          CASE(fenced),
-        CASE(mixed_sizes),   CASE(use_after_free), CASE(null_pointer), CASE(unjoined),         CASE(exit_status),
-        CASE(spinlock),      CASE(polling),        CASE(backing_off),  CASE(after_waiting),    CASE(counting_loop),
-        CASE(plain_spin),    CASE(await_done),     CASE(endless),      CASE(toggling),         CASE(daemon_thread),
-        CASE(unsignalled),   CASE(impatient),      CASE(fresh_state),  CASE(through_pipe),     CASE(blocking_read),
-        CASE(leaves_file),   CASE(random_bytes),   CASE(reads_cycles), CASE(reads_process_id), CASE(forks),
-        CASE(crowd),         CASE(early_destroy),  CASE(destroyed),    CASE(late_init),        CASE(printed_race),
-        CASE(printed_apart), CASE(early_unmap),    CASE(stream_lock),  CASE(writers_first),    CASE(scanned_race),
+        CASE(bank),           CASE(lost_update),      CASE(string_race),
+        CASE(relaxed),        CASE(fenced),           CASE(mixed_sizes),
+        CASE(use_after_free), CASE(null_pointer),     CASE(unjoined),
+        CASE(exit_status),    CASE(spinlock),         CASE(polling),
+        CASE(backing_off),    CASE(after_waiting),    CASE(counting_loop),
+        CASE(plain_spin),     CASE(await_done),       CASE(endless),
+        CASE(toggling),       CASE(daemon_thread),    CASE(unsignalled),
+        CASE(impatient),      CASE(fresh_state),      CASE(through_pipe),
+        CASE(blocking_read),  CASE(leaves_file),      CASE(random_bytes),
+        CASE(reads_cycles),   CASE(reads_process_id), CASE(forks),
+        CASE(crowd),          CASE(early_destroy),    CASE(destroyed),
+        CASE(late_init),      CASE(printed_race),     CASE(printed_apart),
+        CASE(early_unmap),    CASE(stream_lock),      CASE(writers_first),
+        CASE(scanned_race),   CASE(cleanup_handler),  CASE(busy_bank),
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         if (count == 2 && strcmp(arguments[1], cases[i].name) == 0) {
