@@ -102,6 +102,7 @@ static bool copy_input(const JobFolder *folder, const Json *described, const cha
 {
     Artifact artifact;
     artifact_from_json(described, &artifact);
+    artifact.read_once = json_bool(described, "read_once");
     g_autofree char *from = object_path(folder->work, &artifact);
     return artifact_copy(&artifact, from, to, error);
 }

@@ -9,7 +9,9 @@ static bool add_artifact(const Run *run, const Link *link, const Task *producer,
     if (!run_input(run, link, producer, &artifact) || !store_has(run->store, &artifact))
         return fail(error, "the stored input '%s' was damaged or removed during this run; the next run makes it again",
                     link->name);
-    json_add(parent, name, artifact_to_json(&artifact));
+    Json *described = json_add(parent, name, artifact_to_json(&artifact));
+    if (artifact.read_once)
+        json_add_bool(described, "read_once", true);
     return true;
 }
 

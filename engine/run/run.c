@@ -13,9 +13,12 @@ static bool take_sources(Run *run, StoreAccess access, GError **error)
         const Task *task = run->tasks->pdata[i];
         for (guint j = 0; j < task->links->len; j++) {
             const Link *link = task_link(task, j);
-            if (!link->source || g_hash_table_contains(run->sources, link->source))
+            Artifact *artifact = link->source ? g_hash_table_lookup(run->sources, link->source) : NULL;
+            if (artifact)
+                artifact->read_once = false;
+            if (artifact || !link->source)
                 continue;
-            Artifact *artifact = g_new0(Artifact, 1);
+            artifact = g_new0(Artifact, 1);
             g_hash_table_insert(run->sources, (void *)link->source, artifact);
             /* Copying sources is load like any step's, so it too waits for another engine's measurement. */
             if (access != STORE_LOOK && lock < 0 && (lock = host_lock_share(error)) < 0)

@@ -63,5 +63,6 @@ bool artifact_copy(const Artifact *artifact, const char *from, const char *to, G
     /* One object serves every file with those bytes, so the mode is the artifact's. */
     if (!tree_is_folder(tree))
         tree_entry(tree, 0)->type = artifact->executable ? ENTRY_EXECUTABLE : ENTRY_FILE;
+    tree->read_once = artifact->read_once;
     return tree_copy(tree, to, error);
 }

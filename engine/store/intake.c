@@ -48,3 +48,11 @@ bool intake_file(int from, int to, Digest *out_digest)
     errno = cause ? cause : intake.cause;
     return errno == 0;
 }
+
+bool intake_pass_on(int from, int to)
+{
+    ssize_t moved;
+    for (off_t offset = 0; (moved = fd_copy_some(from, to, CHUNK_BYTES)) > 0; offset += moved)
+        posix_fadvise(from, offset, moved, POSIX_FADV_DONTNEED);
+    return moved == 0;
+}

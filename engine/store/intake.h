@@ -1,4 +1,4 @@
-/* Copies a large file into the store on one thread while another hashes the copy. */
+/* The way of a large source into the store, and on to its step. */
 #pragma once
 
 #include "engine/base/digest.h"
@@ -7,5 +7,8 @@ enum {
     INTAKE_LEAST_BYTES = 32 << 20, /* below this, digest_of_fd is as quick */
 };
 
-/* `to` is empty, and open for reading too. Sets errno. */
+/* Copies on one thread while another hashes the copy. `to` is empty, and open for reading too. Sets errno. */
 bool intake_file(int from, int to, Digest *out_digest);
+/* Like fd_copy, but gives back the memory of what it has read, which the copy can then use. Fresh memory is slow, in a
+ * virtual machine many times slower than the copying. */
+bool intake_pass_on(int from, int to);

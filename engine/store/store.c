@@ -204,6 +204,7 @@ static bool snapshot(Store *store, Tree *tree, const SourceRules *rules, Artifac
         if (!object_commit(store->path, copy, artifact, error))
             return false;
         index_note_object(store->index, artifact);
+        artifact->read_once = true;
     }
     if (*out_steady && settled)
         index_note_digest(store->index, &fingerprint, &artifact->digest);

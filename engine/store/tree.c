@@ -197,6 +197,7 @@ typedef struct {
     const Tree *tree;
     const char *copy;
     bool hashing; /* a copy made while hashing is sealed */
+    size_t threads, stretch;
 } Transfer;
 
 static mode_t mode_of(const TreeEntry *entry, bool sealed)
@@ -204,14 +205,21 @@ static mode_t mode_of(const TreeEntry *entry, bool sealed)
     return (entry->type == ENTRY_EXECUTABLE ? 0555 : 0444) | (sealed ? 0 : S_IWUSR);
 }
 
-static bool copy_and_hash(int from, int to, TreeEntry *entry)
+static bool copy_bytes(const Transfer *transfer, int from, int to, TreeEntry *entry)
 {
-    return (entry->stamp.size < INTAKE_LEAST_BYTES ? digest_of_fd : intake_file)(from, to, &entry->digest);
+    bool large = entry->stamp.size >= INTAKE_LEAST_BYTES;
+    if (transfer->hashing)
+        return (large ? intake_file : digest_of_fd)(from, to, &entry->digest);
+    return (large && transfer->tree->read_once ? intake_pass_on : fd_copy)(from, to);
 }
 
-static bool transfer_file(size_t index, void *data, GError **error)
+/* Turns go round as many stretches of the tree as there are threads: a folder takes one new file at a time. */
+static bool transfer_file(size_t turn, void *data, GError **error)
 {
     const Transfer *transfer = data;
+    size_t index = turn % transfer->threads * transfer->stretch + turn / transfer->threads;
+    if (index >= transfer->tree->entries->len)
+        return true;
     TreeEntry *entry = tree_entry(transfer->tree, index);
     if (!entry_is_file(entry))
         return true;
@@ -224,7 +232,7 @@ static bool transfer_file(size_t index, void *data, GError **error)
 
     g_autofree char *to_path = path_below(transfer->copy, entry->path);
     g_auto(Fd) to = open(to_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode_of(entry, transfer->hashing));
-    bool copied = to >= 0 && (transfer->hashing ? copy_and_hash(from, to, entry) : fd_copy(from, to));
+    bool copied = to >= 0 && copy_bytes(transfer, from, to, entry);
     return (copied && futimens(to, fixed_times) == 0 && close(fd_steal(&to)) == 0) ||
            fail_errno(error, "copying '%s' to '%s'", from_path, to_path);
 }
@@ -257,8 +265,10 @@ static bool transfer_files(Transfer transfer, GError **error)
     const Tree *tree = transfer.tree;
     int64_t useful = 1 + tree->entries->len / ENTRIES_PER_THREAD + tree->size_bytes / BYTES_PER_THREAD;
     int threads = useful > 1 ? (int)MIN(useful, parallel_cores()) : 1;
+    transfer.threads = (size_t)threads;
+    transfer.stretch = (tree->entries->len - 1) / transfer.threads + 1;
     return (!transfer.copy || make_folders_and_links(tree, transfer.copy, error)) &&
-           parallel_for(tree->entries->len, threads, transfer_file, &transfer, error);
+           parallel_for(transfer.threads * transfer.stretch, threads, transfer_file, &transfer, error);
 }
 
 static Digest digest_of_listing(const Tree *tree)

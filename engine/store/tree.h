@@ -34,6 +34,7 @@ typedef struct {
     char *root;
     GArray *entries; /* TreeEntry: the root, then depth first in byte order of names */
     int64_t size_bytes;
+    bool read_once; /* tree_copy may drop large files from the page cache */
 } Tree;
 
 /* Follows `root` if it is a link, and no link below it. Leaves out what any of the paths in `excluded` (optional,
