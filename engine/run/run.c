@@ -5,28 +5,38 @@
 #include "engine/exec/host_lock.h"
 #include "engine/signing/keys.h"
 
+static bool take_source(Run *run, const Task *task, const Link *link, GError **error)
+{
+    Artifact *artifact = g_hash_table_lookup(run->sources, link->source);
+    if (artifact) {
+        artifact->read_once = false;
+        return true;
+    }
+    artifact = g_new0(Artifact, 1);
+    g_hash_table_insert(run->sources, (void *)link->source, artifact);
+    SourceRules rules = { (const char *const *)run->own_files, run->plan->manifest->project };
+    return store_take_source(run->store, link->source, &rules, artifact, error) ||
+           fail_prefix(error, "step '%s', input '%s'", task->id, link->name);
+}
+
 static bool take_sources(Run *run, StoreAccess access, GError **error)
 {
-    SourceRules rules = { (const char *const *)run->own_files, run->plan->manifest->project };
     g_auto(Fd) lock = -1;
     for (guint i = 0; i < run->tasks->len; i++) {
         const Task *task = run->tasks->pdata[i];
         for (guint j = 0; j < task->links->len; j++) {
-            const Link *link = task_link(task, j);
-            Artifact *artifact = link->source ? g_hash_table_lookup(run->sources, link->source) : NULL;
-            if (artifact)
-                artifact->read_once = false;
-            if (artifact || !link->source)
+            if (!task_link(task, j)->source)
                 continue;
-            artifact = g_new0(Artifact, 1);
-            g_hash_table_insert(run->sources, (void *)link->source, artifact);
             /* Copying sources is load like any step's, so it too waits for another engine's measurement. */
-            if (access != STORE_LOOK && lock < 0 && (lock = host_lock_share(error)) < 0)
+            if ((access != STORE_LOOK && lock < 0 && (lock = host_lock_share(error)) < 0) ||
+                !take_source(run, task, task_link(task, j), error))
                 return false;
-            if (!store_take_source(run->store, link->source, &rules, artifact, error))
-                return fail_prefix(error, "step '%s', input '%s'", task->id, link->name);
         }
     }
+    /* Many files are flushed with their whole file system. Later that would write out the steps' copies of them too,
+     * which are slow to remove once they are on the disk. */
+    if (run->store->snapshot_entries > OBJECTS_MAX_SINGLE_FLUSHES)
+        store_flush(run->store, NULL);
     return true;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     int64_t size_bytes;
     bool folder;
     bool executable;
-    bool read_once; /* a snapshot that this run stored and copies once, so the page cache need not keep it */
+    bool read_once;     /* a snapshot that this run stored and copies once, so the page cache need not keep it */
     Digest fingerprint; /* that its object had when this run made it or found it sound; else zeros */
 } Artifact;
 

@@ -4,10 +4,6 @@
 
 #include <errno.h>
 
-enum {
-    MAX_SINGLE_FLUSHES = 32,
-};
-
 /* A file could hold the very listing that a folder's digest is taken of, so their names differ. */
 ObjectName object_name(const Artifact *artifact)
 {
@@ -110,7 +106,7 @@ bool object_commit(const char *work, const char *path, Artifact *artifact, GErro
 static void list_entries(const char *path, GPtrArray *entries)
 {
     g_autoptr(Tree) tree = tree_scan(path, NULL, NULL);
-    for (guint i = 0; tree && i < tree->entries->len && entries->len <= MAX_SINGLE_FLUSHES; i++)
+    for (guint i = 0; tree && i < tree->entries->len && entries->len <= OBJECTS_MAX_SINGLE_FLUSHES; i++)
         if (tree_entry(tree, i)->type != ENTRY_LINK)
             g_ptr_array_add(entries, g_build_filename(path, tree_entry(tree, i)->path, NULL));
 }
@@ -121,9 +117,9 @@ bool objects_flush(const char *place, GHashTable *paths, GError **error)
     g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, paths);
-    for (void *path; entries->len <= MAX_SINGLE_FLUSHES && g_hash_table_iter_next(&iterator, &path, NULL);)
+    for (void *path; entries->len <= OBJECTS_MAX_SINGLE_FLUSHES && g_hash_table_iter_next(&iterator, &path, NULL);)
         list_entries(path, entries);
-    if (entries->len > MAX_SINGLE_FLUSHES) {
+    if (entries->len > OBJECTS_MAX_SINGLE_FLUSHES) {
         g_auto(Fd) folder = open(place, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         return (folder >= 0 && syncfs(folder) == 0) || fail_errno(error, "flushing '%s'", place);
     }

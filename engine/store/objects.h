@@ -7,6 +7,10 @@
 
 #define OBJECTS_FOLDER "objects"
 
+enum {
+    OBJECTS_MAX_SINGLE_FLUSHES = 32, /* for more, objects_flush flushes the whole file system */
+};
+
 typedef struct {
     char text[DIGEST_HEX_LENGTH + sizeof ".d"];
 } ObjectName;

@@ -205,6 +205,7 @@ static bool snapshot(Store *store, Tree *tree, const SourceRules *rules, Artifac
             return false;
         index_note_object(store->index, artifact);
         artifact->read_once = true;
+        store->snapshot_entries += tree->entries->len;
     }
     if (*out_steady && settled)
         index_note_digest(store->index, &fingerprint, &artifact->digest);

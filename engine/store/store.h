@@ -9,7 +9,8 @@ typedef struct {
     char *path;          /* absolute */
     OwnedFolder scratch; /* this run's own, removed with the Store; its path is NULL when only looking */
     Index *index;
-    Attempt *attempt; /* NULL before store_begin_attempt */
+    Attempt *attempt;        /* NULL before store_begin_attempt */
+    size_t snapshot_entries; /* the files and folders in the snapshots that it has stored */
 } Store;
 
 typedef enum {

@@ -7,6 +7,8 @@
 #include "engine/store/intake.h"
 
 #include <errno.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 enum {
     MAX_DEPTH = 500,
@@ -179,8 +181,18 @@ bool tree_fingerprint_at(const char *root, const char *const *excluded, Digest *
     return tree != NULL;
 }
 
+/* The kernel makes such files up as they are read, and their times never change. */
+static bool is_made_up(const char *path)
+{
+    struct statfs system;
+    return statfs(path, &system) == 0 && (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+                                          system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
+}
+
 bool tree_settle(const Tree *tree)
 {
+    if (is_made_up(tree->root))
+        return false;
     int64_t settled_ns = 0;
     for (guint i = 0; i < tree->entries->len; i++) {
         int64_t changed_ns = tree_entry(tree, i)->stamp.changed_ns;

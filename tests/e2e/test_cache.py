@@ -188,6 +188,25 @@ def test_a_program_that_changes_during_the_step_leaves_no_result(project: Projec
     assert project.get("s.out") == "old\n"
 
 
+def test_a_program_that_changes_while_steps_are_queued_is_in_their_keys(project: Project) -> None:
+    pause, path = Pause(project), project.write("bin/greet", script("old"), executable=True)
+    put_on_path(project, "bin")
+    write_steps(project, first=command(f"{pause.shell}; : > $out"), s=command("greet > $out", each={"i": [1, 2]}))
+    with project.start("run", "m.yaml", "-j1") as process:
+        pause.await_step()
+        overwrite_unseen(path, script("new"))
+        pause.release()
+        process.communicate()
+    assert ran(project.run()) == []
+    overwrite_unseen(path, script("old"))
+    assert ran(project.run()) == ["s[i=1]", "s[i=2]"]
+
+
+def test_a_source_that_the_kernel_makes_up_is_read_on_every_run(project: Project) -> None:
+    write_steps(project, s=command("cp $x $out", inputs={"x": "/proc/sys/kernel/random/uuid"}))
+    assert [ran(project.run()) for _ in range(2)] == [["s"], ["s"]]
+
+
 def test_a_missing_tool_fails_the_step(project: Project) -> None:
     write_steps(project, s=command(": > $out", tools=["no-such-tool"]))
     assert "'no-such-tool' is not on PATH" in step_of(project.run(code=1), "s")["message"]

@@ -60,6 +60,14 @@ def test_objects_are_flushed_in_one_batch_before_the_index_names_them(project: P
         assert [call.split()[0] for call in flushes] == ["syncfs"]
 
 
+def test_a_new_folder_is_flushed_before_a_step_has_a_copy_of_it(project: Project) -> None:
+    for number in range(40):
+        project.write(f"data/{number}", "text")
+    write_steps(project, s=command(": > $out", inputs={"x": "./data"}))
+    calls = sabotage(project, "fail", 0)[1]
+    assert next(call for call in calls if call.startswith("syncfs") or "/in/x" in call).startswith("syncfs")
+
+
 @pytest.fixture
 def small_disk(project: Project) -> Iterator[Path]:
     disk = project.folder / "disk"

@@ -50,6 +50,13 @@ def test_each_change_is_named(project: Project) -> None:
         assert f"{change} changed" in reasons
 
 
+def test_a_change_is_named_against_the_last_run_even_if_that_was_cached(project: Project) -> None:
+    prepare(project)
+    for value in (1, 2, 1):
+        project.run("--set", f"n={value}")
+    assert plan(project, "--set", "n=3")["a"] == 'run; var \'n\' changed from "1" to "3"'
+
+
 def test_planned_keys_are_those_of_the_run(project: Project) -> None:
     prepare(project)
     planned = json.loads(project.engine("plan", "m.yaml", "--json").stdout)["steps"]
