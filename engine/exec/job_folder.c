@@ -1,16 +1,16 @@
 #include "engine/exec/job_folder.h"
 
 #include "engine/base/files.h"
+#include "engine/base/parallel.h"
 #include "engine/base/text.h"
 #include "engine/exec/host_lock.h"
 #include "engine/store/objects.h"
 
 #include <errno.h>
-#include <sys/statvfs.h>
 
 enum {
     MAX_REUSED_FOLDER_BYTES = 4096, /* a folder that once held many names stays slow to read */
-    LEAST_FREE_BYTES = 1 << 20,
+    ENTRIES_PER_THREAD = 64,
 };
 
 static const char *const fixed_parts[] = { "work", "in", "out", "home", "tmp", NULL };
@@ -89,9 +89,14 @@ void job_folder_empty(JobFolder *folder, const Json *job)
     folder->ready = shape(AT_FDCWD, folder->path, layout) ? g_steal_pointer(&layout) : NULL;
 }
 
+char *job_folder_log_path(const JobFolder *folder)
+{
+    return inside(folder, "log");
+}
+
 int job_folder_open_log(const JobFolder *folder, GError **error)
 {
-    g_autofree char *path = inside(folder, "log");
+    g_autofree char *path = job_folder_log_path(folder);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     if (log < 0)
         fail_errno(error, "writing '%s'", path);
@@ -107,25 +112,39 @@ static bool copy_input(const JobFolder *folder, const Json *described, const cha
     return artifact_copy(&artifact, from, to, error);
 }
 
+typedef struct {
+    const JobFolder *folder;
+    const char *to;
+    GPtrArray *entries;
+} Gather;
+
+static bool copy_entry(size_t index, void *data, GError **error)
+{
+    const Gather *gather = data;
+    const Json *entry = gather->entries->pdata[index];
+    g_autofree char *path = g_strconcat(gather->to, "/", entry->string, NULL);
+    return copy_input(gather->folder, entry, path, error);
+}
+
+static bool copy_gather(const JobFolder *folder, const Json *described, const char *to, GError **error)
+{
+    g_autoptr(GPtrArray) entries = g_ptr_array_new();
+    json_each (entry, described)
+        g_ptr_array_add(entries, (void *)entry);
+    int threads = MIN(1 + (int)(entries->len / ENTRIES_PER_THREAD), parallel_cores());
+    return folder_make(to, error) &&
+           parallel_for(entries->len, threads, copy_entry, &(Gather){ folder, to, entries }, error);
+}
+
 static char *place_input(const JobFolder *folder, const Json *input, bool in_place, GError **error)
 {
-    const Json *entries = json_get(input, "entries");
     Artifact artifact;
     if (in_place && artifact_from_json(input, &artifact))
         return object_path(folder->work, &artifact);
-
-    g_autofree char *own_folder = g_strconcat(folder->path, "/in/", input->string, NULL);
-    if (in_place && !folder_make(own_folder, error))
-        return NULL;
-    json_each (entry, entries) {
-        g_autofree char *path = g_strconcat(own_folder, "/", entry->string, NULL);
-        if (!copy_input(folder, entry, path, error))
-            return NULL;
-    }
-    if (entries)
-        return g_steal_pointer(&own_folder);
-    g_autofree char *path = g_strconcat(own_folder, "/", json_text(input, "file"), NULL);
-    return copy_input(folder, input, path, error) ? g_steal_pointer(&path) : NULL;
+    const Json *entries = json_get(input, "entries");
+    g_autofree char *path = g_build_filename(folder->path, "in", input->string, json_text(input, "file"), NULL);
+    bool copied = entries ? copy_gather(folder, entries, path, error) : copy_input(folder, input, path, error);
+    return copied ? g_steal_pointer(&path) : NULL;
 }
 
 bool job_folder_prepare(JobFolder *folder, Json *job, GError **error)
@@ -169,85 +188,4 @@ GStrv job_folder_environment(const JobFolder *folder, const Json *job)
     json_each (variable, json_get(job, "env"))
         environment = g_environ_setenv(environment, variable->string, variable->valuestring, true);
     return environment;
-}
-
-static bool seal_output(const Json *job, const Json *contents, const char *name, Artifact *artifact, GError **error)
-{
-    const char *path = json_text(json_get(job, "output_paths"), name);
-    g_autofree char *own_folder = g_path_get_dirname(path);
-    *artifact = (Artifact){ .file = json_text(json_get(job, "outputs"), name) };
-    if (g_file_test(own_folder, G_FILE_TEST_IS_SYMLINK) || !g_file_test(path, G_FILE_TEST_EXISTS))
-        return fail(error, "the output '%s' is missing: the step ended without making \"$%s\"", name, name);
-    if (!object_seal(path, artifact, error))
-        return fail_prefix(error, "output '%s'", name);
-    json_digest(contents, name, &artifact->content);
-
-    Digest pinned;
-    if (!json_digest(json_get(job, "pins"), name, &pinned) || digest_equal(&pinned, &artifact->content))
-        return true;
-    if (json_bool(job, "second_trial"))
-        return fail(error,
-                    "the output '%s' differs between two runs (%s, then %s), so it cannot be pinned; remove the "
-                    "cause, or mark the step 'deterministic: false'",
-                    name, digest_hex(&pinned).text, digest_hex(&artifact->content).text);
-    return fail(error, "the output '%s' is pinned to %s but hashed to %s", name, digest_hex(&pinned).text,
-                digest_hex(&artifact->content).text);
-}
-
-/* Many a program ends well although its writes failed. */
-static bool check_room(const JobFolder *folder, GError **error)
-{
-    struct statvfs disk;
-    return statvfs(folder->path, &disk) < 0 || disk.f_blocks == 0 ||
-           (disk.f_bavail * disk.f_frsize >= LEAST_FREE_BYTES && (disk.f_files == 0 || disk.f_favail > 0)) ||
-           fail(error, "the disk of '%s' is full, so the step's outputs may be cut short; `engine gc` frees space",
-                folder->work);
-}
-
-static bool commit(const JobFolder *folder, const Json *job, const char *path, Artifact *artifact, Json *result,
-                   GError **error)
-{
-    holds_add(folder->holds, &artifact->digest);
-    holds_leave(folder->holds);
-    if (!object_commit(json_has(job, "staging") ? json_text(job, "staging") : folder->work, path, artifact, error))
-        return false;
-    Json *fingerprints = (Json *)json_get(result, "fingerprints");
-    json_add_digest(fingerprints ? fingerprints : json_add_object(result, "fingerprints"), object_name(artifact).text,
-                    &artifact->fingerprint);
-    return true;
-}
-
-bool job_folder_store_outputs(const JobFolder *folder, const Json *job, const Json *contents, Json *result,
-                              GError **error)
-{
-    if (!check_room(folder, error))
-        return false;
-    const Json *paths = json_get(job, "output_paths");
-    g_autofree Artifact *artifacts = g_new0(Artifact, json_length(paths) + 1);
-    Artifact *artifact = artifacts;
-    json_each (path, paths)
-        if (!seal_output(job, contents, path->string, artifact++, error))
-            return false;
-
-    Json *outputs = json_add_object(result, "outputs");
-    artifact = artifacts;
-    json_each (path, paths) {
-        if (!commit(folder, job, path->valuestring, artifact, result, error))
-            return fail_prefix(error, "output '%s'", path->string);
-        json_add(outputs, path->string, artifact_to_json(artifact++));
-    }
-    return true;
-}
-
-bool job_folder_store_log(const JobFolder *folder, const Json *job, Json *result, GError **error)
-{
-    g_autofree char *path = inside(folder, "log");
-    struct stat status;
-    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return true;
-    Artifact log = { .file = "log" };
-    if (!object_seal(path, &log, error) || !commit(folder, job, path, &log, result, error))
-        return fail_prefix(error, "the log");
-    json_add(result, "log", artifact_to_json(&log));
-    return true;
 }

@@ -28,14 +28,8 @@ bool job_folder_prepare(JobFolder *folder, Json *job, GError **error);
 /* Removes all that the job left. Its empty folders and an empty log stay for the next job: making them costs as much
  * as a shell. */
 void job_folder_empty(JobFolder *folder, const Json *job);
+char *job_folder_log_path(const JobFolder *folder);
 /* A descriptor, or -1. */
 int job_folder_open_log(const JobFolder *folder, GError **error);
 /* The environment of the job, from nothing; or the caller's, if it runs there. */
 GStrv job_folder_environment(const JobFolder *folder, const Json *job);
-/* Checks the outputs against the job's pins and, only if all are there and right, stores them and adds "outputs"
- * and, by object, "fingerprints" to `result`. A job that names a "staging" folder has them stored there. `contents`
- * holds the digests that step_set_content gave. */
-bool job_folder_store_outputs(const JobFolder *folder, const Json *job, const Json *contents, Json *result,
-                              GError **error);
-/* Adds "log" to `result` if anything was printed. */
-bool job_folder_store_log(const JobFolder *folder, const Json *job, Json *result, GError **error);

@@ -7,6 +7,7 @@
 #include "engine/exec/child.h"
 #include "engine/exec/executor.h"
 #include "engine/exec/host_lock.h"
+#include "engine/exec/job_outputs.h"
 #include "engine/exec/undo.h"
 
 #include <errno.h>
@@ -158,8 +159,8 @@ static bool carry_out(Runner *runner, Json *job, Json *result, GError **error)
     json_add_format(job, "cwd", "%s/work", runner->folder.path);
     bool succeeded = job_folder_prepare(&runner->folder, job, error) &&
                      run_child(runner, job, result, contents, error) &&
-                     job_folder_store_outputs(&runner->folder, job, contents, result, error);
-    succeeded &= job_folder_store_log(&runner->folder, job, result, succeeded ? error : NULL);
+                     job_outputs_store(&runner->folder, job, contents, result, error);
+    succeeded &= job_outputs_store_log(&runner->folder, job, result, succeeded ? error : NULL);
     /* Still under the lock: nothing may be measured while a large folder is being removed. */
     job_folder_empty(&runner->folder, job);
     json_add_int(result, "wall_ns", monotonic_ns() - start_ns);
