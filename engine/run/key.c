@@ -101,15 +101,15 @@ Json *key_identity(const Run *run, const Task *task, const Json *programs)
 /* The instances of a step are keyed one after another, and differ in little. */
 static bool fit_stencil(Run *run, const Task *task, GError **error)
 {
-    const Recipe *shared = programs_depend_on_axes(task) ? NULL : task->recipe;
+    bool shared = !programs_depend_on_axes(task);
     guint generation = programs_generation(run->programs);
-    if (shared && run->stencil.recipe == shared && run->stencil.generation == generation)
+    if (shared && run->stencil.recipe == task->recipe && run->stencil.generation == generation)
         return true;
     g_autoptr(Json) programs = run_programs(run, task, error);
     if (!programs)
         return false;
     cJSON_Delete(run->stencil.identity);
-    run->stencil = (Stencil){ shared, generation, describe_recipe(run, task, programs) };
+    run->stencil = (Stencil){ shared ? task->recipe : NULL, generation, describe_recipe(run, task, programs) };
     for (Json *member = run->stencil.identity->child; shared && member; member = member->next) {
         g_autofree char *text = json_print(member, JSON_CANONICAL);
         Json *ready = cJSON_CreateRaw(text);

@@ -209,7 +209,6 @@ typedef struct {
     const Tree *tree;
     const char *copy;
     bool hashing; /* a copy made while hashing is sealed */
-    size_t threads, stretch;
 } Transfer;
 
 static mode_t mode_of(const TreeEntry *entry, bool sealed)
@@ -225,13 +224,9 @@ static bool copy_bytes(const Transfer *transfer, int from, int to, TreeEntry *en
     return (large && transfer->tree->read_once ? intake_pass_on : fd_copy)(from, to);
 }
 
-/* Turns go round as many stretches of the tree as there are threads: a folder takes one new file at a time. */
-static bool transfer_file(size_t turn, void *data, GError **error)
+static bool transfer_file(size_t index, void *data, GError **error)
 {
     const Transfer *transfer = data;
-    size_t index = turn % transfer->threads * transfer->stretch + turn / transfer->threads;
-    if (index >= transfer->tree->entries->len)
-        return true;
     TreeEntry *entry = tree_entry(transfer->tree, index);
     if (!entry_is_file(entry))
         return true;
@@ -277,10 +272,8 @@ static bool transfer_files(Transfer transfer, GError **error)
     const Tree *tree = transfer.tree;
     int64_t useful = 1 + tree->entries->len / ENTRIES_PER_THREAD + tree->size_bytes / BYTES_PER_THREAD;
     int threads = useful > 1 ? (int)MIN(useful, parallel_cores()) : 1;
-    transfer.threads = (size_t)threads;
-    transfer.stretch = (tree->entries->len - 1) / transfer.threads + 1;
     return (!transfer.copy || make_folders_and_links(tree, transfer.copy, error)) &&
-           parallel_for(transfer.threads * transfer.stretch, threads, transfer_file, &transfer, error);
+           parallel_for(tree->entries->len, threads, transfer_file, &transfer, error);
 }
 
 static Digest digest_of_listing(const Tree *tree)

@@ -57,6 +57,13 @@ def tries(pause: Pause) -> list[int]:
     return [int(pid) for pid in (pause.folder / "tries").read_text().split()]
 
 
+def await_end_of_first_try(pause: Pause) -> None:
+    try:
+        wait_until(lambda: not is_alive(tries(pause)[0]))
+    finally:
+        pause.release()
+
+
 def kill_at(project: Project, pause: Pause) -> None:
     with start(project) as process:
         pause.await_step()
@@ -230,10 +237,7 @@ def test_a_job_whose_step_was_changed_after_a_crash_ends(
     kill_at(project, pause)
     write_steps(project, **steps)
     with project.start("run", "m.yaml", "--json", *options) as process:
-        try:
-            wait_until(lambda: not is_alive(tries(pause)[0]))
-        finally:
-            pause.release()
+        await_end_of_first_try(pause)
         ending(process, 0)
 
 
@@ -245,10 +249,7 @@ def test_a_job_whose_step_was_removed_after_a_crash_ends_before_the_run_does(
     kill_at(project, pause)
     write_steps(project, other=command(f"{pause.shell}; : > $out"))
     with start(project, "--resume") as process:
-        try:
-            wait_until(lambda: not is_alive(tries(pause)[0]))
-        finally:
-            pause.release()
+        await_end_of_first_try(pause)
         ending(process, 0)
 
 
@@ -289,10 +290,7 @@ def test_a_job_that_lives_on_after_its_node_failed_ends_itself(project: Project,
     with start(project) as process:
         pause.await_step()
         (pause.folder / "job").write_text(cluster.live_jobs()[0])
-        try:
-            wait_until(lambda: not is_alive(tries(pause)[0]))
-        finally:
-            pause.release()
+        await_end_of_first_try(pause)
         assert ending(process, 0)[1].count("trying again") == 1
 
 
