@@ -1,10 +1,10 @@
 #!/usr/bin/python3
 """Times `engine audit` of 1 GiB against sha256sum of the same files."""
 
-import tempfile
+from figures import duration, heading, ratio, row
+from harness import ENGINE, Scratch, medians, scratch_folder
 
-from harness import ENGINE, Scratch, medians
-
+LEAST_SPEED_UP = 4
 SHAPES = [(1024, True), (1, True), (1024, False), (1, False)]
 
 
@@ -16,17 +16,17 @@ def compare(scratch: Scratch, files: int, published: bool) -> None:
     scratch.run(ENGINE, "run", "big.yaml")
     place = "results/big/latest/files/big/data" if published else ".engine/objects/*/*.d"
     paths = sorted(scratch.folder.glob(f"{place}/*"))
-    label = f"{files} file(s) of the {'campaign' if published else 'work folder'}"
+    label = f"{f'{files:,} files' if files > 1 else 'one file'} of the {'campaign' if published else 'work folder'}"
     audit, plain = medians(3, lambda: scratch.seconds(ENGINE, "audit", "big"),
                            lambda: scratch.seconds("sha256sum", *paths))
-    print(f"1 GiB in {label}: audit {audit:.2f} s, sha256sum {plain:.2f} s, {plain / audit:.1f}x faster")
-    scratch.remove("results", ".engine")
+    row(label, duration(audit), duration(plain), ratio(plain / audit, least=LEAST_SPEED_UP))
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for files, published in SHAPES:
-            compare(Scratch(folder), files, published)
+    heading("1 GiB in", "`audit`", "`sha256sum`", "faster")
+    for files, published in SHAPES:
+        with scratch_folder() as scratch:
+            compare(scratch, files, published)
 
 
 if __name__ == "__main__":

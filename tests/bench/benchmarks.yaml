@@ -1,4 +1,4 @@
-# scripts/benchmarks runs this. docs/performance.md holds what it publishes.
+# scripts/benchmarks runs this. It publishes docs/performance.md with new figures.
 version: 1
 name: benchmarks
 description: Each command and kind at its usual size and at ten times that, and each job beside its peers.
@@ -36,6 +36,8 @@ vars:
           ingest-cc, generate-schedules, replay-schedule]
   scripts: [overhead, intake, audit, timer, functions, generate, size, untimed, nightly, cbst_replay, cbst_model,
             explore, commit_stack]
+  repositories: []  # real ones for size.py, by absolute paths
+  relacy: []        # the peer of explore.py, likewise
 steps:
   usual: &workspace
     stage: generate
@@ -77,11 +79,23 @@ steps:
   peers:
     stage: generate
     each: {script: $scripts}
-    inputs: {bench: .}
+    inputs: {bench: ., stack: ../../fixtures/commit-stack}
     threads: 4096
     cache: false
     run: |
-      export ENGINE_BUILD=$(dirname "$(command -v engine)")/..
-      python3 -B $bench/$script.py > $figures 2>&1 || echo "$script.py missed a target, or could not run" >> $figures
+      case $script in
+        size) set -- $repositories ;;
+        explore) set -- $relacy ;;
+        commit_stack) set -- $stack ;;
+      esac
+      ENGINE_BUILD=$(dirname "$(command -v engine)")/.. python3 -B $bench/$script.py "$@" > $figures
     outputs: {figures: figures.md}
     publish: [figures]
+
+  page:
+    stage: generate
+    gather: {figures: peers.figures}
+    inputs: {bench: ., old: ../../docs/performance.md, table: table.table}
+    run: python3 -B $bench/page.py $old $table $figures/* > $page
+    outputs: {page: performance.md}
+    publish: [page]

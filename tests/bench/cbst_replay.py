@@ -2,60 +2,39 @@
 """Times `engine replay` on the model against `zstd -dc` of the same trace, and gives its peak memory."""
 
 import json
-import os
 import statistics
-import subprocess
-import tempfile
-import time
-from pathlib import Path
 
-from harness import ENGINE, Scratch
+from figures import duration, heading, mebibytes, ratio, row
+from harness import ENGINE, Scratch, Usage, scratch_folder
 
 RUNS = 7
-# Keys and operations. A tree of at most 4096 values has a full digest after every operation, a larger one a delta.
-TRACES = [(600, 4000), (4000, 400), (4000, 4000)]
+MOST_RATIO = 3
+# Keys, operations and more fields. A tree of at most 4096 values has a full digest after every operation, a larger
+# one a delta. The target is for small operations.
+TRACES = [(600, 4000, ""), (4000, 400, ""), (4000, 4000, ""), (2_500_000, 6, "batch: 50000")]
 
 
-def generate(scratch: Scratch, keys: int, ops: int) -> str:
-    step = f"{{stage: generate, kind: cbst-trace, policy: dyng_default, workload: churn, keys: {keys}, ops: {ops}}}"
-    (scratch.folder / "m.yaml").write_text(f"version: 1\nname: m\ninclude: [builtin:policies]\nsteps: {{s: {step}}}\n")
-    name = f"{keys}-{ops}.cbt.zst"
+def median(usages: tuple[Usage, ...]) -> Usage:
+    return Usage(*map(statistics.median, zip(*usages)))
+
+
+def compare(scratch: Scratch, keys: int, ops: int, more: str) -> None:
+    fields = f"policy: dyng_default, workload: churn, keys: {keys}, ops: {ops}, {more}"
+    scratch.manifest("m", f"{{stage: generate, kind: cbst-trace, {fields}}}")
     scratch.run(ENGINE, "run", "m.yaml")
-    scratch.run(ENGINE, "get", "m", "s.trace", "-o", name)
-    return name
-
-
-def measure(scratch: Scratch, *command: str | Path) -> tuple[float, float]:
-    """Wall and CPU seconds."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=scratch.folder, env=scratch.env, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-
-
-def peak_mib(scratch: Scratch, trace: str) -> float:
-    """Through `engine time`, since a child of Python would start with Python's own peak."""
-    summary = json.loads(scratch.run(ENGINE, "time", "--json", "--runs", "1", "--", f"'{ENGINE}' replay {trace}"))
-    return float(summary["cells"][0]["max_rss_bytes"]) / 2**20
+    scratch.run(ENGINE, "get", "m", "m.trace", "-o", "t.cbt.zst")
+    states = json.loads(scratch.run(ENGINE, "replay", "--json", "t.cbt.zst"))["totals"]["keys_compared"]
+    commands = (ENGINE, "replay", "t.cbt.zst"), ("zstd", "-dcq", "t.cbt.zst")
+    ours, theirs = map(median, zip(*([scratch.usage(*command) for command in commands] for _ in range(RUNS))))
+    row(f"{keys:,}", f"{ops:,}", duration(ours.wall), ratio(ours.wall / theirs.wall, most=1e9 if more else MOST_RATIO),
+        ratio(ours.cpu / theirs.cpu), f"{states / ours.wall / 1e6:.0f} million", mebibytes(ours.peak_bytes))
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
-        for keys, ops in TRACES:
-            trace = generate(scratch, keys, ops)
-            states = json.loads(scratch.run(ENGINE, "replay", "--json", trace))["totals"]["keys_compared"]
-            rounds = [
-                (*measure(scratch, "zstd", "-dcq", trace), *measure(scratch, ENGINE, "replay", trace))
-                for _ in range(RUNS)
-            ]
-            zstd_wall, zstd_cpu, wall, cpu = [float(statistics.median(column)) for column in zip(*rounds)]
-            print(
-                f"{keys} keys, {ops} ops: {wall * 1000:.0f} ms, {wall / zstd_wall:.2f}x zstd -dc "
-                f"({cpu / zstd_cpu:.2f}x in CPU time), {states / wall / 1e6:.0f} million key states a second, "
-                f"{peak_mib(scratch, trace):.1f} MiB"
-            )
+    heading("keys", "operations", "time", "over `zstd -dc`", "in CPU time", "key states a second", "memory", labels=0)
+    for trace in TRACES:
+        with scratch_folder() as scratch:
+            compare(scratch, *trace)
 
 
 if __name__ == "__main__":

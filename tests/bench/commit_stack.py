@@ -1,42 +1,38 @@
 #!/usr/bin/python3
-"""Times complete searches of the commit stack. Those with two writers must end clean in under 10 s."""
+"""Times complete searches of the commit stack: commit_stack.py [ITS FOLDER]. They must end clean in under 10 s."""
 
 import json
 import sys
-import tempfile
+from pathlib import Path
 
-from harness import ENGINE, ROOT, Scratch, medians
+from figures import duration, heading, marked, ratio, row
+from harness import ENGINE, ROOT, Scratch, medians, scratch_folder
 
 LIMIT_SECONDS = 10
-CASTS = ["writer writer", "writer signer", "writer writer:2"]
+CASTS = ["writer signer", "writer writer", "writer writer:2"]
 
 
-def main() -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
-        scratch.run(ENGINE, "cc", "-O2", *sorted((ROOT / "fixtures/commit-stack").glob("*.c")), "-o", "stack")
+def search(cast: str, *options: str) -> list[str]:
+    return [str(ENGINE), "explore", "--json", *options, "--", "./stack", "race", *cast.split(), "elector"]
 
-        def command(cast: str, *options: str) -> list[str]:
-            return [str(ENGINE), "explore", "--json", *options, "--", "./stack", "race", *cast.split(), "elector"]
 
-        met = True
+def compare(scratch: Scratch, cast: str) -> None:
+    result = json.loads(scratch.run(*search(cast)))
+    size = json.loads(scratch.run(*search(cast, "--strategy=estimate")))["estimate"]["schedules"]
+    (fibers,) = medians(3, lambda: scratch.seconds(*search(cast)))
+    threads = scratch.seconds(*search(cast, "--backend=threads"))
+    row(f"`{cast}`", f"{result['schedules']:,}", f"10^{len(str(round(size))) - 1}",
+        marked(duration(fibers), result["complete"] and fibers < LIMIT_SECONDS), ratio(threads / fibers))
+
+
+def main() -> None:
+    sources = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else ROOT / "fixtures/commit-stack"
+    with scratch_folder() as scratch:
+        scratch.run(ENGINE, "cc", "-O2", *sorted(sources.glob("*.c")), "-o", "stack")
+        heading("actors besides the elector", "classes", "schedules, roughly", "time", "faster than real threads")
         for cast in CASTS:
-            result = json.loads(scratch.run(*command(cast)))
-            size = json.loads(scratch.run(*command(cast, "--strategy=estimate")))["estimate"]["schedules"]
-            (seconds,) = medians(3, lambda: scratch.seconds(*command(cast)))
-            met &= result["complete"] and seconds < LIMIT_SECONDS
-            print(
-                f"{cast} elector: {result['schedules']:,} classes of about {size:.1e} schedules, "
-                f"{'complete' if result['complete'] else 'NOT complete'} in {seconds:.2f} s", flush=True,
-            )
-        fibers, threads = medians(
-            3,
-            lambda: scratch.seconds(*command(CASTS[0])),
-            lambda: scratch.seconds(*command(CASTS[0], "--backend=threads")),
-        )
-        print(f"{CASTS[0]} elector: fibers {fibers:.2f} s, real threads {threads:.2f} s, {threads / fibers:.1f}x")
-    return 0 if met else 1
+            compare(scratch, cast)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

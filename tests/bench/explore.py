@@ -8,14 +8,16 @@ usage: explore.py [RELACY]    RELACY is a program that has Relacy run explore_sc
 import functools
 import os
 import sys
-import tempfile
 from pathlib import Path
 
-from harness import ENGINE, Scratch, medians
+from figures import heading, ratio, row
+from harness import ENGINE, medians, scratch_folder
 
 HERE = Path(__file__).resolve().parent
 RUNS = 3
 FAST, SLOW = 2_000_000, 3_000
+THREADS, RELACY = "real threads, one core", "Relacy, one core"
+LEAST_RATIOS = {("fibers, one core", THREADS): 300, ("fibers, two cores", RELACY): 2}
 
 
 def main() -> None:
@@ -23,23 +25,21 @@ def main() -> None:
     one, two = ["taskset", "-c", str(cores[0])], ["taskset", "-c", ",".join(map(str, cores[:2]))]
     search = [str(ENGINE), "explore", "--strategy", "random"]
     contenders = {
-        "real threads, one core": (SLOW, [*one, *search, "--backend", "threads", f"--limit={SLOW}", "scenario"]),
+        THREADS: (SLOW, [*one, *search, "--backend", "threads", f"--limit={SLOW}", "scenario"]),
         "fibers, one core": (FAST, [*one, *search, f"--limit={FAST}", "scenario"]),
         "fibers, two cores": (FAST, [*two, *search, f"--limit={FAST}", "scenario"]),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
+    with scratch_folder() as scratch:
         scratch.run(ENGINE, "cc", "-O2", "-o", "scenario", HERE / "explore_scenario.c")
         if len(sys.argv) > 1:
-            contenders["Relacy, one core"] = (FAST, [*one, os.path.abspath(sys.argv[1]), str(FAST)])
+            contenders[RELACY] = (FAST, [*one, os.path.abspath(sys.argv[1]), str(FAST)])
         seconds = medians(RUNS, *(functools.partial(scratch.seconds, *command) for _, command in contenders.values()))
     rates = {name: contenders[name][0] / spent for name, spent in zip(contenders, seconds)}
+    peers = [peer for peer in (THREADS, RELACY) if peer in rates]
+    heading("search", "schedules a second", *(f"over {peer.split(',')[0]}" for peer in peers))
     for name, rate in rates.items():
-        print(f"{name:24}{rate:12,.0f} schedules/s")
-    print(f"fibers / real threads, one core: {rates['fibers, one core'] / rates['real threads, one core']:.0f}x")
-    if "Relacy, one core" in rates:
-        for name in ("fibers, one core", "fibers, two cores"):
-            print(f"{name} / Relacy: {rates[name] / rates['Relacy, one core']:.2f}x")
+        ratios = (ratio(rate / rates[peer], least=LEAST_RATIOS.get((name, peer), 0)) for peer in peers)
+        row(name, f"{round(rate, -2):,.0f}", *("" if name in peers else text for text in ratios))
 
 
 if __name__ == "__main__":

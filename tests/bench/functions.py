@@ -1,21 +1,19 @@
 #!/usr/bin/python3
 """Estimates a 1 ns and a 100 ns function with Google Benchmark's defaults, by hand, and through `engine run`.
 
-The three take turns. Exits with 1 unless both of ours repeat within 1% and are at least 20 times sooner. An estimate
-repeats within x if nine in ten lie that close to the median of all. Where the processor's speed wanders, so do
-everyone's nanoseconds; the figures in cycles show how much of the spread that is.
+The three take turns. An estimate repeats within x if nine in ten lie that close to the median of all. Where the
+processor's speed wanders, so do everyone's nanoseconds; the figures in cycles show how much of the spread that is.
 """
 
 import argparse
 import json
 import math
 import statistics
-import sys
-import tempfile
 import time
 from typing import Callable
 
-from harness import ENGINE, Scratch
+from figures import duration, heading, marked, ratio, row
+from harness import ENGINE, Scratch, scratch_folder
 
 LEAST_SPEED_UP = 20
 MOST_SPREAD = 0.01
@@ -74,9 +72,9 @@ def read_google(text: str) -> Estimates:
 
 def read_table(text: str) -> Estimates:
     estimates = {}
-    for row in (line.split() for line in text.splitlines() if line.split()[0] in CASES):
-        estimates[row[0], "ns"] = float(row[1]) * {"ns": 1, "us": 1000}[row[2]]
-        estimates[row[0], "cycles"] = float(row[7])
+    for words in (line.split() for line in text.splitlines() if line.split()[0] in CASES):
+        estimates[words[0], "ns"] = float(words[1]) * {"ns": 1, "us": 1000}[words[2]]
+        estimates[words[0], "cycles"] = float(words[7])
     return estimates
 
 
@@ -93,11 +91,19 @@ def spread(values: list[float]) -> float:
     return sorted(abs(value / middle - 1) for value in values)[math.ceil(0.9 * len(values)) - 1]
 
 
-def compare(scratch: Scratch, runs: int) -> bool:
+def repeatability(estimates: list[Estimates], case: str, unit: str, judged: bool) -> str:
+    if (case, unit) not in estimates[0]:
+        return ""
+    values = [estimate[case, unit] for estimate in estimates]
+    within = spread(values)
+    return f"{statistics.median(values):.4g} ± {marked(f'{within:.2%}', within <= MOST_SPREAD or not judged)}"
+
+
+def compare(scratch: Scratch, runs: int) -> None:
     contenders: dict[str, tuple[list[str], Callable[[str], Estimates]]] = {
         "Google Benchmark": (["./theirs", "--benchmark_format=json"], read_google),
         "by hand": (["./ours"], read_table),
-        "engine run": ([str(ENGINE), "run", "speed.yaml"], lambda _: read_summary(scratch)),
+        "`engine run`": ([str(ENGINE), "run", "speed.yaml"], lambda _: read_summary(scratch)),
     }
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     estimates: dict[str, list[Estimates]] = {name: [] for name in contenders}
@@ -107,29 +113,23 @@ def compare(scratch: Scratch, runs: int) -> bool:
             text = scratch.run(*command)
             seconds[name].append(time.perf_counter() - start)
             estimates[name].append(read(text))
-    met = True
+    columns = [(case, unit) for unit in ("ns", "cycles") for case in CASES]
+    heading("", "time for both", "sooner", *(f"{case}, {unit}" for case, unit in columns))
     for name in contenders:
         taken = statistics.median(seconds[name])
-        speed_up = statistics.median(seconds["Google Benchmark"]) / taken
-        print(f"{name}: {taken * 1000:.0f} ms, {speed_up:.1f}x sooner")
         ours = name != "Google Benchmark"
-        met &= not ours or speed_up >= LEAST_SPEED_UP
-        for case, unit in estimates[name][0]:
-            values = [estimate[case, unit] for estimate in estimates[name]]
-            print(f"  {case}: {statistics.median(values):.4g} {unit}, repeats within {spread(values):.2%}")
-            met &= not ours or unit != "ns" or spread(values) <= MOST_SPREAD
-    return met
+        sooner = ratio(statistics.median(seconds["Google Benchmark"]) / taken, least=LEAST_SPEED_UP) if ours else ""
+        row(name, duration(taken), sooner, *(repeatability(estimates[name], *column, ours) for column in columns))
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--runs", type=int, default=30)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
+    with scratch_folder() as scratch:
         build(scratch)
-        return 0 if compare(scratch, options.runs) else 1
+        compare(scratch, options.runs)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,17 +1,21 @@
 #!/usr/bin/python3
-"""Times `engine run` of one generate/git-repo step against `git fast-import` fed the same history from a file.
-
-Exits with 1 unless it is at least 5 times faster on every tier, with a pack at most 1.1 times the size.
-"""
+"""Times `engine run` of one generate/git-repo step against `git fast-import` fed the same history from a file."""
 
 import argparse
-import sys
-import tempfile
 
-from harness import ENGINE, TIERS, Scratch, medians
+from figures import duration, heading, marked, mebibytes, ratio, row
+from harness import ENGINE, Scratch, medians, scratch_folder
 
 LEAST_SPEED_UP = 5
 GREATEST_SIZE_RATIO = 1.1
+MOST_BYTES = 2 << 30
+TIERS = {
+    "default": "default",
+    "wide": "{files: 100000, depth: 6, commits: 3}",
+    "long": "{files: 10000, depth: 5, commits: 20000}",
+    "xl-history": "xl-history",
+    "xl-tree": "xl-tree",
+}
 
 
 def pack_bytes(scratch: Scratch, repository: str) -> int:
@@ -19,10 +23,10 @@ def pack_bytes(scratch: Scratch, repository: str) -> int:
     return pack.stat().st_size
 
 
-def compare(scratch: Scratch, tier: str, runs: int) -> bool:
+def compare(scratch: Scratch, tier: str, runs: int) -> None:
     run = (ENGINE, "run", "fixture.yaml", "--allow-xl")
     scratch.manifest("fixture", f"{{stage: generate, kind: git-repo, tier: {TIERS[tier]}}}")
-    scratch.run(*run)
+    peak_bytes = scratch.usage(*run).peak_bytes
     scratch.run(ENGINE, "get", "fixture", "fixture.repo", "-o", "repo.git")
     scratch.run("sh", "-c", "git -C repo.git fast-export --all > stream")
 
@@ -39,25 +43,22 @@ def compare(scratch: Scratch, tier: str, runs: int) -> bool:
     if scratch.run("git", "-C", "repo.git", "show-ref") != scratch.run("git", "-C", "imported.git", "show-ref"):
         raise SystemExit(f"{tier}: git fast-import gave other ids")
     size, their_size = pack_bytes(scratch, "repo.git"), pack_bytes(scratch, "imported.git")
-    print(
-        f"{tier}: engine {ours:.3f} s, fast-import {theirs:.3f} s, {theirs / ours:.1f}x faster; "
-        f"pack {size / 2**20:.1f} MiB against {their_size / 2**20:.1f} MiB, {size / their_size:.2f}x",
-        flush=True,
-    )
-    return theirs / ours >= LEAST_SPEED_UP and size / their_size <= GREATEST_SIZE_RATIO
+    row(f"`{tier}`", duration(ours), duration(theirs), ratio(theirs / ours, least=LEAST_SPEED_UP), mebibytes(size),
+        ratio(size / their_size, most=GREATEST_SIZE_RATIO), mebibytes(peak_bytes))
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tiers", nargs="+", choices=TIERS, default=["default", "wide", "long"])
-    parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args()
-    met = True
-    for tier in options.tiers:
-        with tempfile.TemporaryDirectory() as folder:
-            met &= compare(Scratch(folder), tier, options.runs)
-    return 0 if met else 1
+    parser.add_argument("--tiers", nargs="+", choices=TIERS, default=TIERS)
+    heading("recipe", "engine", "`git fast-import`", "faster", "pack", "of fast-import's", "memory")
+    for tier in parser.parse_args().tiers:
+        with scratch_folder() as scratch:
+            compare(scratch, tier, runs=1 if tier.startswith("xl-") else 3)
+    with scratch_folder() as scratch:
+        scratch.manifest("m", "{stage: generate, kind: git-repo, tier: xl-combined}")
+        wall, _, peak = scratch.usage(ENGINE, "run", "m.yaml", "--allow-xl", "--allow-xl-combined")
+    print(f"\n`xl-combined` takes {duration(wall)} and {marked(mebibytes(peak), peak < MOST_BYTES)} of memory.")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,23 +1,25 @@
 """What the benchmarks share: the built engine, a scratch folder, and the timing of commands side by side."""
 
+import contextlib
 import os
+import re
+import resource
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 ENGINE = Path(os.environ.get("ENGINE_BUILD", ROOT / "build")).resolve() / "bin" / "engine"
 
-TIERS = {
-    "default": "default",
-    "wide": "{files: 100000, depth: 6, commits: 3}",
-    "long": "{files: 10000, depth: 5, commits: 20000}",
-    "xl-tree": "{files: 1000000, depth: 6, commits: 3}",
-    "xl-history": "{files: 10000, depth: 5, commits: 100000}",
-}
+
+class Usage(NamedTuple):
+    wall: float
+    cpu: float
+    peak_bytes: float
 
 
 class Scratch:
@@ -35,16 +37,26 @@ class Scratch:
             "ENGINE_KEY": f"{folder}/key",
         }
 
-    def run(self, *command: str | Path) -> str:
-        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+    def run(self, *command: str | Path, stdout: int = subprocess.PIPE) -> str:
+        done = subprocess.run(command, cwd=self.folder, env=self.env, stdout=stdout, stderr=subprocess.PIPE, text=True)
         if done.returncode != 0:
             raise SystemExit(f"{command} failed:\n{done.stderr}")
         return done.stdout
 
+    def version(self, program: str) -> str:
+        return str(re.findall(r"\d+(?:\.\d+)+", self.run(program, "--version"))[0])
+
     def seconds(self, *command: str | Path) -> float:
         start = time.perf_counter()
-        self.run(*command)
+        self.run(*command, stdout=subprocess.DEVNULL)
         return time.perf_counter() - start
+
+    def usage(self, *command: str | Path) -> Usage:
+        """Through GNU time, since a child of Python would start with Python's own peak of memory."""
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        wall = self.seconds("/usr/bin/time", "-f", "%M", "-o", ".peak", *command)
+        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        return Usage(wall, cpu, int((self.folder / ".peak").read_text()) * 1024)
 
     def remove(self, *names: str) -> None:
         for name in names:
@@ -54,8 +66,14 @@ class Scratch:
 
     def manifest(self, name: str, step: str) -> None:
         """Writes NAME.yaml with one step of that name."""
-        text = f"version: 1\nname: {name}\ninclude: [builtin:tiers]\nsteps:\n  {name}: {step}\n"
+        text = f"version: 1\nname: {name}\ninclude: [builtin:tiers, builtin:policies]\nsteps:\n  {name}: {step}\n"
         (self.folder / f"{name}.yaml").write_text(text)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Scratch]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Scratch(folder)
 
 
 def medians(runs: int, *contenders: Callable[[], float]) -> list[float]:

@@ -7,9 +7,11 @@ import argparse
 import functools
 import os
 import shutil
-import tempfile
 
-from harness import ENGINE, Scratch, medians
+from figures import duration, heading, ratio, row
+from harness import ENGINE, Scratch, medians, scratch_folder
+
+LEAST_SPEED_UP = 2
 
 
 def write_sources(scratch: Scratch, mebibytes: int, files: int) -> None:
@@ -39,28 +41,35 @@ def only_taken_in(scratch: Scratch) -> float:
     return scratch.seconds(ENGINE, "run", "m.yaml")
 
 
+def measure(scratch: Scratch, source: str, runs: int, peer: bool) -> dict[str, float]:
+    scratch.manifest("m", f"{{stage: ingest, run: ':', inputs: {{x: ./{source}}}}}")
+    plan = (str(ENGINE), "plan", "m.yaml")
+    contenders = {
+        "hashed on one core": functools.partial(afresh, scratch, "taskset", "-c", "0", *plan),
+        "hashed": functools.partial(afresh, scratch, *plan),
+        "a whole first run": functools.partial(afresh, scratch, str(ENGINE), "run", "m.yaml"),
+        "taken in": functools.partial(only_taken_in, scratch),
+    }
+    if peer:
+        contenders["dvc"] = functools.partial(afresh, scratch, "dvc", "add", "-q", source)
+    return dict(zip(contenders, medians(runs, *contenders.values())))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--mib", type=int, default=1024)
     parser.add_argument("--files", type=int, default=100000)
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
+    with scratch_folder() as scratch:
         write_sources(scratch, arguments.mib, arguments.files)
-        for source in ("file", "folder")[: 2 if arguments.files else 1]:
-            scratch.manifest("m", f"{{stage: ingest, run: ':', inputs: {{x: ./{source}}}}}")
-            plan = (str(ENGINE), "plan", "m.yaml")
-            contenders = {
-                "hashed": functools.partial(afresh, scratch, *plan),
-                "hashed on one core": functools.partial(afresh, scratch, "taskset", "-c", "0", *plan),
-                "taken in and copied to a step": functools.partial(afresh, scratch, str(ENGINE), "run", "m.yaml"),
-                "taken in": functools.partial(only_taken_in, scratch),
-            }
-            if shutil.which("dvc") and source == "file":
-                contenders["dvc add"] = functools.partial(afresh, scratch, "dvc", "add", "-q", source)
-            for name, seconds in zip(contenders, medians(arguments.runs, *contenders.values())):
-                print(f"| {source} | {name} | {seconds:.2f} s |", flush=True)
+        file = measure(scratch, "file", arguments.runs, peer=bool(shutil.which("dvc")))
+        folder = measure(scratch, "folder", arguments.runs, peer=False)
+    heading("", f"{arguments.files:,} files of 4 KB", f"a file of {arguments.mib:,} MiB", "`dvc add` of it", "faster")
+    for job in "hashed on one core", "hashed", "taken in", "a whole first run":
+        compared = "dvc" in file and not job.startswith("hashed")
+        peer = (duration(file["dvc"]), ratio(file["dvc"] / file[job], least=LEAST_SPEED_UP)) if compared else ("", "")
+        row(job, duration(folder[job]), duration(file[job]), *peer)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ slowdown among 64 commits. The manifest has the vars repository, before and afte
 import argparse
 import json
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from harness import ENGINE, Scratch
+from figures import duration, heading, marked, row
+from harness import ENGINE, Scratch, scratch_folder
 
 SLOW_FROM, BROKEN = 41, (32, 33)
 SOURCE = """
@@ -52,21 +52,18 @@ def main() -> None:
     parser.add_argument("manifest", nargs="?", type=lambda path: Path(path).resolve(), default=None,
                         help="by default builtin:nightly")
     manifest = parser.parse_args().manifest or "builtin:nightly"
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
+    with scratch_folder() as scratch:
         commits = make_history(scratch)
-        met = True
-        for label, number, wanted in [("harmless commit", SLOW_FROM - 1, 0), ("10% slowdown", SLOW_FROM, 3)]:
-            code, record, seconds = engine(scratch, "run", manifest, "--only=gate", f"--set=after={commits[number]}",
-                                           f"--set=before={commits[number - 1]}")
-            print(f"{label}: exit {code} in {seconds:.1f} s. {record['steps'][-1].get('message', '')}")
-            met &= code == wanted
+        heading("case", "result", "time", labels=2)
+        for label, number, wanted in [("a harmless commit", SLOW_FROM - 1, 0), ("a 10% slowdown", SLOW_FROM, 3)]:
+            code, _, seconds = engine(scratch, "run", manifest, "--only=gate", f"--set=after={commits[number]}",
+                                      f"--set=before={commits[number - 1]}")
+            row(label, marked(f"exit {code}", code == wanted), duration(seconds))
         code, result, seconds = engine(scratch, "bisect", manifest, "--only=gate", "--var=after", "--good", commits[0],
                                        "--bad=HEAD", f"--set=before={commits[0]}")
-        print(f"bisect of {result['commits']} commits in {seconds:.1f} s:",
-              ", ".join(f"{commits.index(probe['commit'])} {probe['outcome']}" for probe in result["probes"]))
-        print(f"suspects: {[commits.index(one['commit']) for one in result['suspects']]}; the slowdown is {SLOW_FROM}")
-        raise SystemExit(0 if met and result["first_bad"] == commits[SLOW_FROM] else 1)
+        found = result["first_bad"] == commits[SLOW_FROM]
+        outcome = f"{'that commit' if found else 'another commit'}, after {len(result['probes'])} campaigns"
+        row(f"`bisect` of {result['commits']} commits", marked(outcome, found), duration(seconds))
 
 
 if __name__ == "__main__":

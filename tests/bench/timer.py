@@ -1,19 +1,15 @@
 #!/usr/bin/python3
-"""Compares `engine time` with `hyperfine -N`: under a drifting load, and on a program that does nothing.
-
-Exits with 1 if a target is missed.
-"""
+"""Compares `engine time` with `hyperfine -N`: under a drifting load, and on a program that does nothing."""
 
 import argparse
 import json
 import os
 import statistics
 import subprocess
-import sys
-import tempfile
 from typing import Any
 
-from harness import ENGINE, Scratch
+from figures import duration, heading, marked, ratio, row
+from harness import ENGINE, Scratch, scratch_folder
 
 ROUNDS = 30
 WORK = 4_000_000
@@ -79,7 +75,7 @@ def percentile_95(errors: list[float]) -> float:
     return statistics.quantiles(errors, n=20, method="inclusive")[-1]
 
 
-def identical_commands(scratch: Scratch, trials: int) -> bool:
+def identical_commands(scratch: Scratch, trials: int) -> list[str]:
     command = f"./work {WORK}"
     false_verdicts, ours, their_means, their_medians = 0, [], [], []
     for _ in range(trials):
@@ -90,11 +86,10 @@ def identical_commands(scratch: Scratch, trials: int) -> bool:
         their_means.append(abs(second["mean"] / first["mean"] - 1))
         their_medians.append(abs(second["median"] / first["median"] - 1))
     error, of_means, of_medians = (percentile_95(errors) for errors in (ours, their_means, their_medians))
-    print(
-        f"identical commands, {trials} trials: {false_verdicts} false verdicts; 95th-percentile ratio error "
-        f"{error:.2%}, against hyperfine's {of_means:.2%} ({error / of_means:.2f}x), or {of_medians:.2%} by its medians"
-    )
-    return false_verdicts == 0 and error <= of_means / 4
+    return [
+        marked(f"{false_verdicts} of {trials}", false_verdicts == 0), f"{error:.2%}", f"{of_means:.1%}",
+        f"{of_medians:.1%}", ratio(error / of_means, most=0.25),
+    ]
 
 
 def slower_work(scratch: Scratch) -> int:
@@ -103,17 +98,15 @@ def slower_work(scratch: Scratch) -> int:
     return round(WORK * (1 + TRUE_SLOWDOWN / float(doubled["ratio"] - 1)))
 
 
-def true_slowdown(scratch: Scratch, trials: int, slower: int) -> bool:
+def true_slowdown(scratch: Scratch, trials: int, slower: int) -> str:
     comparisons = [
         engine(scratch, ROUNDS, f"./work {WORK}", f"./work {slower}")["comparisons"][0] for _ in range(trials)
     ]
     found = sum(comparison["verdict"] == "slower" for comparison in comparisons)
-    ratio = statistics.median(comparison["ratio"] for comparison in comparisons)
-    print(f"a true 5%: found in {found} of {trials} trials, median ratio {ratio:.3f}")
-    return bool(found >= 0.9 * trials)
+    return marked(f"{found} of {trials}", found >= 0.9 * trials)
 
 
-def empty_program(scratch: Scratch) -> bool:
+def empty_program(scratch: Scratch) -> str:
     pairs = [
         (
             engine(scratch, 200, "./empty")["cells"][0]["median_ns"],
@@ -123,43 +116,41 @@ def empty_program(scratch: Scratch) -> bool:
     ]
     ours, theirs = (statistics.median(times) for times in zip(*pairs))
     memory = engine(scratch, 10, "dd if=/dev/zero of=/dev/null bs=256M count=1", "./empty")["cells"][1]["max_rss_bytes"]
-    print(
-        f"static empty program: {ours / 1e3:.0f} us against hyperfine's {theirs / 1e3:.0f} us ({ours / theirs:.2f}x); "
-        f"peak memory beside a command of 256 MiB: {memory // 1024} KiB"
+    return (
+        f"A static empty program reads {duration(ours / 1e9)} against {duration(theirs / 1e9)} under hyperfine "
+        f"{scratch.version('hyperfine')}: {ratio(ours / theirs, most=0.85)}.\nIts peak memory beside a command that "
+        f"takes 256 MiB is {marked(f'{memory // 1024} KiB', memory < 1 << 20)}."
     )
-    return bool(ours <= 0.85 * theirs and memory < 1 << 20)
 
 
-def under_load(scratch: Scratch, load: str, trials: int, slower: int) -> bool:
+def under_load(scratch: Scratch, load: str, trials: int, slower: int) -> None:
     """One load process for each processor. Preemption is bound to it, or the scheduler would keep one free."""
-    print(f"under {load}:")
     loads = [subprocess.Popen([scratch.folder / load, str(cpu)]) for cpu in os.sched_getaffinity(0)]
     try:
         for cpu, process in zip(os.sched_getaffinity(0), loads if load == "preemption" else []):
             os.sched_setaffinity(process.pid, {cpu})
-        return identical_commands(scratch, trials) & true_slowdown(scratch, trials // 2, slower)
+        row(f"`{load}`", *identical_commands(scratch, trials), true_slowdown(scratch, trials // 2, slower))
     finally:
         for process in loads:
             process.kill()
             process.wait()
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--loads", nargs="*", choices=LOADS, default=LOADS)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Scratch(folder)
+    with scratch_folder() as scratch:
         for name, source in SOURCES.items():
             (scratch.folder / f"{name}.c").write_text(source)
             scratch.run("cc", "-O2", "-static", "-o", name, f"{name}.c", "-lm")
-        met = empty_program(scratch)
+        print(empty_program(scratch))
         slower = slower_work(scratch)
+        heading("load", "false verdicts", "error", "hyperfine's", "by its medians", "ours over hyperfine's", "5% found")
         for load in options.loads:
-            met &= under_load(scratch, load, options.trials, slower)
-    return 0 if met else 1
+            under_load(scratch, load, options.trials, slower)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
