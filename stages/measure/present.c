@@ -246,6 +246,14 @@ static bool is_about_method(const char *key, const char *value)
            !text_is(key, "max_rss");
 }
 
+static void remark_on_method(Json *stamps, const char *place, const char *key, const char *value)
+{
+    if (text_is(key, "program_reloaded"))
+        remark(stamps, place, "program %s", text_is(value, "yes") ? "read afresh from disk" : "as it was cached");
+    else if (is_about_method(key, value))
+        remark(stamps, place, "%s %s", key, value);
+}
+
 static void remark_on_cell(const Page *page, const Json *cell, Json *remarks, Json *stamps)
 {
     g_autofree char *place = g_strconcat(page->names_cells ? json_text(cell, "cell") : "",
@@ -258,8 +266,7 @@ static void remark_on_cell(const Page *page, const Json *cell, Json *remarks, Js
         remark(remarks, place, "The oracle could not read the result: %s.", json_text(cell, "oracle_note"));
     json_each (stamp, json_get(cell, "stamps"))
         json_each (value, stamp)
-            if (is_about_method(stamp->string, value->valuestring))
-                remark(stamps, place, "%s %s", stamp->string, value->valuestring);
+            remark_on_method(stamps, place, stamp->string, value->valuestring);
 }
 
 static void add_remarks(View *view, const Json *remarks, int places_in_all, const char *everywhere)

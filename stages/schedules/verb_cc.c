@@ -14,6 +14,19 @@ static const char *const wrapped_names[] = {
     NULL,
 };
 
+static const Field cc_fields[] = {
+    { "version", FIELD_INT, "Of the format.", .required = true },
+    { "exit_code", FIELD_INT, "The compiler's.", .required = true },
+    { 0 },
+};
+
+const Document cc_document = {
+    .name = "cc",
+    .help = "What `engine cc --json` prints.",
+    .version = 1,
+    .value = &(const Field){ "cc", FIELD_OBJECT, .fields = cc_fields },
+};
+
 typedef struct {
     bool has_input, stops_early, is_library, is_partial, has_asan, has_map;
     const char *output;
@@ -38,10 +51,25 @@ static void add_sanitizers(Request *request, const char *list)
     }
 }
 
-static bool read_request(Request *request, char **arguments, GError **error)
+/* How many words from `argument` on are one of the options that every command takes. */
+static int take_common_option(Cli *cli, char *const *argument)
 {
-    for (char **argument = arguments; *argument; argument++) {
+    if (text_is(*argument, "--json"))
+        return cli->json = true;
+    if (ONE_OF(*argument, "--work", "--results") && argument[1])
+        return 2;
+    return g_str_has_prefix(*argument, "--work=") || g_str_has_prefix(*argument, "--results=");
+}
+
+static bool read_request(Request *request, Cli *cli, GError **error)
+{
+    for (char **argument = cli->arguments + 1; *argument; argument++) {
         const char *word = *argument;
+        int taken = take_common_option(cli, argument);
+        if (taken) {
+            argument += taken - 1;
+            continue;
+        }
         if (ONE_OF(word, "-static", "-static-pie", "-m32", "-fopenmp"))
             return fail_usage(error, "the explorer does not support %s", word);
         if (g_str_has_prefix(word, "-fsanitize=")) {
@@ -190,13 +218,18 @@ static bool run_cc(Cli *cli, GError **error)
         return fail(error, "the explorer runs only on x86-64, so this engine was built without it");
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     Request request = { .output = "a.out", .words = words };
-    if (!read_request(&request, arguments, error))
+    if (!read_request(&request, cli, error))
         return false;
     g_autoptr(GPtrArray) command = build_command(&request);
-    if (request.has_input && !request.stops_early && !request.has_asan && request.output)
-        return link_and_audit(cli, &request, command, error);
-    execvp(command->pdata[0], (char **)command->pdata);
-    return fail_errno(error, "starting the compiler '%s'", (char *)command->pdata[0]);
+    bool audited = request.has_input && !request.stops_early && !request.has_asan && request.output;
+    if (!(audited ? link_and_audit(cli, &request, command, error) : run_compiler(cli, command, error)))
+        return false;
+    if (cli->json) {
+        g_autoptr(Json) result = document_new(&cc_document);
+        json_add_int(result, "exit_code", cli->exit_code);
+        cli_print_json(result);
+    }
+    return true;
 }
 
 const Verb verb_cc = { "cc", "ARGUMENT...",

@@ -4,6 +4,8 @@
 #include "stages/vcs/git_size.h"
 #include "stages/vcs/size_table.h"
 
+#include <errno.h>
+
 /* Each of these two returns the text of the statistics. */
 
 static char *ask_worker(const char *repository, GError **error)
@@ -58,6 +60,8 @@ static bool run_size(Cli *cli, GError **error)
         return fail_usage(error, "--threshold takes a number from 0, not '%s'", level);
 
     const char *repository = cli->arguments[0] ? cli->arguments[0] : ".";
+    if (access(repository, F_OK) < 0)
+        return fail_usage(error, "%s: %s", repository, g_strerror(errno));
     g_autofree char *text = cli->results_given ? run_campaign(cli, repository, error) : ask_worker(repository, error);
     if (!text)
         return !*error;

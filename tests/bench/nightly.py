@@ -62,7 +62,8 @@ def main() -> None:
         code, result, seconds = engine(scratch, "bisect", manifest, "--only=gate", "--var=after", "--good", commits[0],
                                        "--bad=HEAD", f"--set=before={commits[0]}")
         found = result["first_bad"] == commits[SLOW_FROM]
-        outcome = f"{'that commit' if found else 'another commit'}, after {len(result['probes'])} campaigns"
+        named = "that commit" if found else "another commit" if result["first_bad"] else "several suspects"
+        outcome = f"{named}, after {len(result['probes'])} campaigns"
         row(f"`bisect` of {result['commits']} commits", marked(outcome, found), duration(seconds))
 
 

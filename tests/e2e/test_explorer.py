@@ -339,6 +339,13 @@ def test_code_that_cc_did_not_instrument_is_named_and_never_complete(project: Pr
     assert "undefined reference" in project.engine("cc", "user.o", code=1).stderr
 
 
+def test_cc_takes_the_options_of_every_command(project: Project) -> None:
+    project.write("a.c", "int main(void) { return 0; }")
+    done = project.engine("--work", "w", "cc", "a.c", "--results=r", "--json", "-o", "a")
+    assert json.loads(done.stdout) == {"version": 1, "exit_code": 0} and (project.folder / "a").exists()
+    assert json.loads(project.engine("cc", "--json", "-c", "absent.c", code=1).stdout)["exit_code"] == 1
+
+
 def test_cc_passes_on_what_is_no_link(project: Project) -> None:
     project.write("a.c", "ENGINE_EXPLORE __SANITIZE_THREAD__\n")
     assert project.engine("cc", "-E", "-P", "a.c").stdout.split() == ["1", "1"]

@@ -93,7 +93,7 @@ def test_an_unreadable_repository_gives_a_cause_and_no_figure(project: Project, 
     blob = repository.git("rev-parse", "main:dir/file-0")
     (repository.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
     for path, cause in {"shallow": "shallow clone", "absent": "No such file", "repo": f"reading blob {blob}"}.items():
-        done = project.engine("size", path, "-v", code=1)
+        done = project.engine("size", path, "-v", code=2 if path == "absent" else 1)
         assert cause in done.stderr and done.stdout == ""
 
 

@@ -9,6 +9,7 @@
 #include "stages/measure/history.h"
 #include "stages/measure/summary.h"
 #include "stages/measure/time_command.h"
+#include "stages/schedules/schedule_file.h"
 
 #include <stdlib.h>
 #include <zstd.h>
@@ -75,7 +76,7 @@ static void compress(GString *content)
 static void shell(const char *script)
 {
     int status;
-    char *arguments[] = { "/bin/sh", "-ec", (char *)script, "sh", RELEASE, ENGINE_PROGRAM, NULL };
+    char *arguments[] = { "/bin/sh", "-ec", (char *)script, "sh", RELEASE, ENGINE_PROGRAM, SCHEDULE, NULL };
     must(g_spawn_sync(NULL, arguments, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, NULL, &status, NULL) &&
          status == 0);
 }
@@ -107,7 +108,7 @@ static void prepare(void)
     g_setenv(RUNNER_KEY_VARIABLE, key, true);
     g_setenv("ENGINE_LOCK_PATH", lock, true);
     shell("cp -R \"$1\"/. .; mkdir sound; tar --zstd -xf release.tar.zst -C sound\n"
-          "\"$2\" run release.yaml --only all 2>&1; cp release.yaml changed.yaml\n"
+          "\"$2\" run release.yaml --only all 2>&1; cp release.yaml changed.yaml; cp \"$3\" schedule\n"
           "sed 's/builtin:policies/&, catalog.yaml/' release.yaml > including.yaml\n"
           "sed -n 's/^[^ ]* [^ ]* //p' .engine/journal > journal\n"
           "sed -n 's/^[^ ]* \\([^ ]*\\) .*/\\1/p' .engine/journal > keys\n"
@@ -229,6 +230,15 @@ static int try_rows(const char *name, GString *content)
     return EXIT_FINE;
 }
 
+static int try_schedule(const char *name, GString *content)
+{
+    put("other.schedule", content);
+    g_autofree WorkerJob *job = g_new0(WorkerJob, 1);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Json) schedule = schedule_read("other.schedule", job, &error);
+    return schedule ? EXIT_FINE : EXIT_USAGE;
+}
+
 /* Only the commands that read the file, so that the fuzzer gets on. */
 static int read_campaign(const char *name)
 {
@@ -334,6 +344,7 @@ static const struct {
     { "rows", try_rows },
     { "summary", try_summary },
     { "statement", try_statement },
+    { "schedule", try_schedule },
     { "campaign/campaign.json", try_campaign_file },
     { "campaign/manifest.json", try_campaign_file },
     { "campaign/pins.lock", try_campaign_file },

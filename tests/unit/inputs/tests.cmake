@@ -3,6 +3,7 @@ add_library(inputs_driver STATIC ${CMAKE_CURRENT_LIST_DIR}/fuzz.c ${PROJECT_SOUR
 add_dependencies(inputs_driver engine)
 target_include_directories(inputs_driver PRIVATE ${PROJECT_BINARY_DIR}/stages)
 target_compile_definitions(inputs_driver PRIVATE RELEASE="${PROJECT_SOURCE_DIR}/fixtures/releases/0.2.0"
+                                                 SCHEDULE="${PROJECT_SOURCE_DIR}/fixtures/commit-stack/schedules/hole.schedule"
                                                  ENGINE_PROGRAM="${PROJECT_BINARY_DIR}/bin/engine")
 target_link_libraries(inputs_driver PUBLIC engine_stages PkgConfig::LIBARCHIVE)
 
