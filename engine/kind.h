@@ -62,6 +62,7 @@ struct Kind {
     const char *name; /* NULL where the stage has just this one */
     const char *help;
     int version; /* part of the key: raise it when the same recipe would give other outputs */
+    int mends;   /* raise it instead when only wrong outputs change: cached results lapse, and pins still apply */
     Role role;
     const Field *fields;
     const Port *inputs;

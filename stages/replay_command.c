@@ -175,6 +175,7 @@ const Kind kind_replay_command = {
     .name = "command",
     .help = "Runs a command on each recorded case, and compares its output with the golden.",
     .version = 1,
+    .mends = 1,
     .fields = replay_fields,
     .inputs = replay_inputs,
     .outputs = replay_outputs,

@@ -108,6 +108,7 @@ static Digest derive_pin_key(const StepAudit *audit, const Json *step)
 {
     g_autoptr(Json) portable = cJSON_Duplicate(json_get(step, "identity"), true);
     cJSON_DeleteItemFromObjectCaseSensitive(portable, "programs");
+    cJSON_DeleteItemFromObjectCaseSensitive(portable, "mends");
     json_each (origin, json_get(step, "from")) {
         Json *input = (Json *)json_get(json_get(portable, "inputs"), origin->string);
         bool gathered = text_is(json_text(input, "type"), "gather");

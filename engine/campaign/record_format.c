@@ -20,6 +20,7 @@ static const Field input_fields[] = {
 static const Field identity_fields[] = {
     { "kind", FIELD_TEXT, "STAGE/KIND.", .required = true },
     { "version", FIELD_INT, "The version of that kind.", .required = true },
+    { "mends", FIELD_INT, "How often that version has been mended, if at all. Pins leave it out." },
     { "fields", FIELD_MAP, "The kind's fields.", .element = &anything },
     { "axes", FIELD_MAP, "The value of each axis.", .element = &text },
     { "vars", FIELD_MAP, "The vars that it mentions.", .element = &text },

@@ -65,6 +65,10 @@ void identity_compare(const Json *before, const Json *now, const Json *origins, 
              data);
         return;
     }
+    if (json_int(before, "mends") != json_int(now, "mends"))
+        take(&(Change){ "kind", json_text(now, "kind"), json_get(before, "mends"), json_get(now, "mends"),
+                        "the engine has mended a fault of its kind" },
+             data);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         json_diff(json_get(before, parts[i][0]), json_get(now, parts[i][0]), 0, tell,
                   &(Listener){ take, data, parts[i][1] });

@@ -68,6 +68,8 @@ static Json *describe_recipe(const Run *run, const Task *task, const Json *progr
     const Recipe *recipe = task->recipe;
     Json *identity = cJSON_CreateObject();
     describe_kind(identity, task->step->kind, recipe->fields);
+    if (task->step->kind->mends)
+        json_add_int(identity, "mends", task->step->kind->mends);
     if (task->step->target)
         describe_kind(json_add_object(identity, "of"), task->step->target->kind, recipe->rehearsed_fields);
     if (json_has(run_resolved(run, task), "key"))
@@ -124,9 +126,12 @@ static void assign_pin(Run *run, const Task *task)
     Outcome *outcome = run_outcome(run, task);
     Json *identity = run->stencil.identity;
     Json *programs = cJSON_DetachItemFromObjectCaseSensitive(identity, "programs");
+    Json *mends = cJSON_DetachItemFromObjectCaseSensitive(identity, "mends");
     set_instance(identity, run, task, true);
     outcome->pin_key = json_hash(identity);
     json_add(identity, "programs", programs);
+    if (mends)
+        json_add(identity, "mends", mends);
     Digest pinned;
     if (!run->lock || !lock_key(run->lock, task->id, &pinned))
         return;

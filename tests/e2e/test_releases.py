@@ -40,6 +40,14 @@ def test_its_manifest_still_meets_its_lock(project: Project, release: Path) -> N
     assert [step["pin"] for step in record["steps"]] == ["applies"] * 3
 
 
+def test_a_mended_kind_runs_again_and_keeps_its_pins(project: Project) -> None:
+    shutil.copytree(RELEASES[1], project.folder, dirs_exist_ok=True)
+    (step,) = project.run("--locked", "--only", "parity", manifest="release.yaml")["steps"]
+    assert (step["identity"]["mends"], step["pin"]) == (1, "applies")
+    assert audit(project, "release")["checked"]["pins"] == 1
+    assert "mended a fault" in project.engine("compare", "release.tar.zst", "release").stdout
+
+
 @pytest.mark.parametrize("release", SIGNED, ids=name)
 def test_its_campaign_is_audited_in_full(project: Project, release: Path) -> None:
     trust = ("--trust", str(release / "runner.key.pub"))
