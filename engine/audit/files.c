@@ -99,23 +99,11 @@ static bool shelf_read(Shelf *shelf, Auditor *auditor, const char *root, const c
 static bool shelf_claim(const Shelf *shelf, guint index, const Artifact *artifact)
 {
     const TreeEntry *top = tree_entry(shelf->tree, index);
-    shelf->expected[index] = true;
-    if (top->type != ENTRY_FOLDER)
-        return !artifact->folder && entry_is_file(top) && digest_equal(&top->digest, &artifact->digest);
-    g_autoptr(Hasher) listing = hasher_new();
-    g_autoptr(GString) line = g_string_new("engine-folder 1\n");
-    hasher_add(listing, line->str, line->len);
-    for (guint i = index + 1; i < shelf->tree->entries->len; i++) {
-        const TreeEntry *entry = tree_entry(shelf->tree, i);
-        if (!*top->path || !path_is_within(entry->path, top->path))
-            break;
+    for (size_t i = index, end = tree_end_of(shelf->tree, index); i < end; i++)
         shelf->expected[i] = true;
-        g_string_printf(line, "%c %s %s", entry->type, digest_hex(&entry->digest).text,
-                        entry->path + strlen(top->path) + 1);
-        hasher_add(listing, line->str, line->len + 1);
-    }
-    Digest digest = hasher_finish(listing);
-    return artifact->folder && digest_equal(&digest, &artifact->digest);
+    Digest digest = tree_digest_of(shelf->tree, index);
+    return index > 0 && (artifact->folder ? top->type == ENTRY_FOLDER : entry_is_file(top)) &&
+           digest_equal(&digest, &artifact->digest);
 }
 
 static void refuse_file(const FileAudit *audit, const char *path, const char *fault)

@@ -107,21 +107,16 @@ Json *provenance_statement(const Provenance *provenance, const Json *record)
     return statement;
 }
 
-static bool has_content(const Tree *tree, size_t index)
-{
-    const char *path = tree_entry(tree, index)->path;
-    const char *next = index + 1 < tree->entries->len ? tree_entry(tree, index + 1)->path : "";
-    return g_str_has_prefix(next, path) && next[strlen(path)] == '/';
-}
-
 Json *provenance_subject(const Tree *tree, size_t index, const Json *checkpoints)
 {
     const TreeEntry *entry = tree_entry(tree, index);
     if (entry->type == ENTRY_LINK)
         return descriptor_new(entry->path, "engineLink1", &entry->digest);
     if (entry->type == ENTRY_FOLDER) {
-        Digest empty = digest_of_text("engine-folder 1\n");
-        return index == 0 || has_content(tree, index) ? NULL : descriptor_new(entry->path, "engineFolder1", &empty);
+        if (index == 0 || tree_end_of(tree, index) > index + 1)
+            return NULL;
+        Digest empty = tree_digest_of(tree, index);
+        return descriptor_new(entry->path, "engineFolder1", &empty);
     }
     Json *subject = descriptor_new(entry->path, "sha256", &entry->digest);
     Json *annotations = entry->type == ENTRY_EXECUTABLE || checkpoints ? json_add_object(subject, "annotations") : NULL;

@@ -276,17 +276,30 @@ static bool transfer_files(Transfer transfer, GError **error)
            parallel_for(tree->entries->len, threads, transfer_file, &transfer, error);
 }
 
-static Digest digest_of_listing(const Tree *tree)
+size_t tree_end_of(const Tree *tree, size_t index)
 {
+    const char *folder = tree_entry(tree, index)->path;
+    size_t end = index > 0 ? index + 1 : tree->entries->len;
+    while (end < tree->entries->len && path_is_within(tree_entry(tree, end)->path, folder))
+        end++;
+    return end;
+}
+
+Digest tree_digest_of(const Tree *tree, size_t index)
+{
+    const TreeEntry *top = tree_entry(tree, index);
+    if (top->type != ENTRY_FOLDER)
+        return top->digest;
     static const char heading[] = "engine-folder 1\n";
     g_autoptr(Hasher) hasher = hasher_new();
     hasher_add(hasher, heading, strlen(heading));
-    for (guint i = 1; i < tree->entries->len; i++) {
+    size_t prefix = index > 0 ? strlen(top->path) + strlen("/") : 0;
+    for (size_t i = index + 1, end = tree_end_of(tree, index); i < end; i++) {
         const TreeEntry *entry = tree_entry(tree, i);
         hasher_add(hasher, (char[]){ (char)entry->type, ' ' }, 2);
         hasher_add(hasher, digest_hex(&entry->digest).text, DIGEST_HEX_LENGTH);
         hasher_add(hasher, " ", 1);
-        hasher_add(hasher, entry->path, strlen(entry->path) + 1);
+        hasher_add(hasher, entry->path + prefix, strlen(entry->path + prefix) + 1);
     }
     return hasher_finish(hasher);
 }
@@ -295,7 +308,7 @@ bool tree_hash(Tree *tree, const char *copy, Digest *out_digest, GError **error)
 {
     if (!transfer_files((Transfer){ tree, copy, .hashing = true }, error))
         return false;
-    *out_digest = tree_is_folder(tree) ? digest_of_listing(tree) : tree_entry(tree, 0)->digest;
+    *out_digest = tree_digest_of(tree, 0);
     return true;
 }
 

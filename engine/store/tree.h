@@ -58,6 +58,11 @@ static inline bool tree_is_folder(const Tree *tree)
     return tree_entry(tree, 0)->type == ENTRY_FOLDER;
 }
 
+/* The index after the entry and all below it. */
+size_t tree_end_of(const Tree *tree, size_t index);
+/* Of the entry with all below it, once those files have their digests. */
+Digest tree_digest_of(const Tree *tree, size_t index);
+
 Digest tree_fingerprint(const Tree *tree);
 /* That of a new tree_scan. */
 bool tree_fingerprint_at(const char *root, const char *const *excluded, Digest *out_fingerprint, GError **error);
