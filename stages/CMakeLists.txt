@@ -1,5 +1,5 @@
-# What the main program links: the stages, and the files directly in each lane's folder. A lane's subfolders hold
-# the code of its workers.
+# What the main program links: the stages, and the files directly in each lane's folder. The lane says what
+# becomes of its subfolders.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(engine_stages STATIC ${sources})

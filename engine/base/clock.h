@@ -2,14 +2,21 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
+#define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
 
 static inline int64_t timespec_ns(struct timespec time)
 {
     return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static inline int64_t timeval_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
 static inline int64_t clock_read_ns(clockid_t clock)

@@ -182,11 +182,19 @@ char *path_find_program(const char *name, const char *search_path)
     return NULL;
 }
 
+#define HELPERS_FOLDER "libexec/engine"
+
 char *installed_path(const char *relative)
 {
     g_autofree char *executable = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(executable ? executable : "/usr/bin/engine");
     g_autofree char *prefix =
-        g_canonicalize_filename(g_str_has_suffix(folder, "/libexec/engine") ? "../.." : "..", folder);
+        g_canonicalize_filename(g_str_has_suffix(folder, "/" HELPERS_FOLDER) ? "../.." : "..", folder);
     return g_build_filename(prefix, relative, NULL);
+}
+
+char *installed_helper(const char *name)
+{
+    g_autofree char *relative = g_strconcat(HELPERS_FOLDER "/", name, NULL);
+    return installed_path(relative);
 }

@@ -58,3 +58,5 @@ char *path_find_program(const char *name, const char *search_path);
 
 /* A file of this installation, such as "share/engine/manifests", found from the running executable. */
 char *installed_path(const char *relative);
+/* A program of its libexec folder. */
+char *installed_helper(const char *name);

@@ -16,7 +16,7 @@ const char *bundle_index_text(bool all)
 /* In a session of its own, the worker outlives a Ctrl-C for long enough to tidy up. */
 static Unpacked *ask_worker(const Json *request, GError **error)
 {
-    g_autofree char *program = installed_path("libexec/engine/engine-bundle");
+    g_autofree char *program = installed_helper("engine-bundle");
     g_autoptr(Unpacked) unpacked = g_new0(Unpacked, 1);
     unpacked->socket = -1;
     unpacked->worker =

@@ -9,6 +9,8 @@ char *render_line(const char *text);
 char *render_clipped(const char *text, long letters);
 /* Appends it as the text of an element, or the value of an attribute, in HTML or XML. */
 void render_markup(GString *page, const char *text);
+/* Appends it as a cell of CSV that a spreadsheet takes as text, or as the number that it is. */
+void render_csv(GString *page, const char *text);
 
 typedef enum {
     MEDIUM_TERMINAL,

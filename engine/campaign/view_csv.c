@@ -1,15 +1,25 @@
 #include "engine/campaign/entry.h"
 #include "engine/campaign/render.h"
 
+#include "engine/base/text.h"
+
 /* A spreadsheet runs what starts like a formula, even in quotes. Some split at semicolons, so those are quoted too. */
+void render_csv(GString *page, const char *text)
+{
+    g_autoptr(GString) cell = g_string_new(text);
+    if (strspn(text + strspn(text, " "), "=+-@\t\r") > 0 && !parse_number(text, &(double){ 0 }))
+        g_string_prepend_c(cell, '\'');
+    if (strpbrk(text, ",;\"\r\n")) {
+        g_string_replace(cell, "\"", "\"\"", 0);
+        g_string_append_c(g_string_prepend_c(cell, '"'), '"');
+    }
+    g_string_append(page, cell->str);
+}
+
 static void add_text(GString *page, const char *text)
 {
     g_autofree char *line = render_line(text);
-    bool is_formula = strspn(line + strspn(line, " "), "=+-@") > 0, quoted = strpbrk(line, ",;\"") != NULL;
-    g_string_append_printf(page, "%s%s", quoted ? "\"" : "", is_formula ? "'" : "");
-    for (const char *next = line; *next; next++)
-        g_string_append_len(page, *next == '"' ? "\"\"" : next, *next == '"' ? 2 : 1);
-    g_string_append(page, quoted ? "\"" : "");
+    render_csv(page, line);
 }
 
 static void add_field(GString *page, const Json *entry, const char *column)

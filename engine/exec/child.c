@@ -97,10 +97,9 @@ static bool open_channel(Launch *launch, Channel *channel, GError **error)
 
 static bool choose_worker(const JobFolder *folder, const Kind *kind, const Json *job, Launch *launch, GError **error)
 {
-    g_autofree char *relative = g_strconcat("libexec/engine/", kind->worker, NULL);
     g_autofree char *job_path = g_strconcat(folder->path, "/job.json", NULL);
     g_autofree char *text = json_print(job, JSON_LINE);
-    launch->program = installed_path(relative);
+    launch->program = installed_helper(kind->worker);
     launch->arguments = g_strdupv((char *[]){ launch->program, job_path, NULL });
     return file_write(job_path, text, strlen(text), error);
 }

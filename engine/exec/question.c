@@ -19,8 +19,7 @@ static Json *receive(Channel *channel)
 
 Json *question_ask(const Kind *kind, const Json *question, GError **error)
 {
-    g_autofree char *relative = g_strconcat("libexec/engine/", kind->worker, NULL);
-    g_autofree char *worker = installed_path(relative);
+    g_autofree char *worker = installed_helper(kind->worker);
     int socket_fd = -1, status = 0;
     char *arguments[] = { worker, QUESTION_ARGUMENT, NULL };
     pid_t pid = process_start_helper(worker, arguments, HELPER_IN_OUR_GROUP, &socket_fd, error);

@@ -4,8 +4,8 @@
 #include "engine/store/tree.h"
 #include "stages/cbst/policy.h"
 #include "stages/cbst/replay/plugin.h"
-#include "stages/measure/bench.h"
-#include "stages/measure/contrast.h"
+#include "stages/measure/loop/bench.h"
+#include "stages/measure/report/contrast.h"
 #include "stages/stages.h"
 
 static const Field fields[] = {

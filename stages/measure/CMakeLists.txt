@@ -1,3 +1,8 @@
+foreach(folder command counting function host judge loop report)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  target_sources(engine_stages PRIVATE ${sources})
+endforeach()
+
 # Without engine_flags, so without sanitizers: their memory would become every child's reported minimum.
 engine_program(engine-launcher libexec/engine launcher/main.c)
 target_link_options(engine-launcher PRIVATE -static)

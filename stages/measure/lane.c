@@ -1,14 +1,14 @@
 #include "stages/measure/lane.h"
 
-#include "stages/measure/calibrate.h"
-#include "stages/measure/counter_catalog.h"
-#include "stages/measure/doctor.h"
-#include "stages/measure/function.h"
-#include "stages/measure/gate.h"
-#include "stages/measure/history.h"
-#include "stages/measure/rows.h"
-#include "stages/measure/summary.h"
-#include "stages/measure/time_command.h"
+#include "stages/measure/command/time_command.h"
+#include "stages/measure/counting/counter_catalog.h"
+#include "stages/measure/function/function.h"
+#include "stages/measure/host/doctor.h"
+#include "stages/measure/judge/gate.h"
+#include "stages/measure/judge/summary.h"
+#include "stages/measure/loop/calibrate.h"
+#include "stages/measure/loop/rows.h"
+#include "stages/measure/report/history.h"
 
 const Lane measure_lane = {
     .kinds =

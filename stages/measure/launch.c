@@ -22,7 +22,7 @@ struct Launcher {
 
 Launcher *launcher_new(GError **error)
 {
-    g_autofree char *program = installed_path("libexec/engine/engine-launcher");
+    g_autofree char *program = installed_helper("engine-launcher");
     Launcher launcher;
     launcher.pid =
         process_start_helper(program, (char *[]){ program, NULL }, HELPER_IN_OUR_GROUP, &launcher.channel, error);
@@ -70,11 +70,6 @@ LaunchTexts launch_texts(const Launch *launch)
 {
     return (LaunchTexts){ { launch->program, launch->folder, or_nothing(launch->input_path),
                             or_nothing(launch->output_path), or_nothing(launch->error_path) } };
-}
-
-static int64_t timeval_ns(struct timeval time)
-{
-    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
 }
 
 bool launch_read_reply(const Launch *launch, const LaunchReply *reply, Usage *out_usage, GError **error)

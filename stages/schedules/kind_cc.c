@@ -3,7 +3,7 @@
 
 #include "engine/base/files.h"
 #include "engine/step.h"
-#include "stages/measure/function_compile.h"
+#include "stages/measure/function/function_compile.h"
 #include "stages/measure/listed_files.h"
 #include "stages/stages.h"
 

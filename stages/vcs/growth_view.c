@@ -1,6 +1,6 @@
 #include "stages/vcs/growth_view.h"
 
-#include "stages/measure/policy.h"
+#include "stages/measure/judge/policy.h"
 #include "stages/vcs/growth_charts.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 
 #include "engine/base/files.h"
 #include "engine/campaign/record.h"
-#include "stages/measure/gate.h"
+#include "stages/measure/judge/gate.h"
 #include "stages/stages.h"
 #include "stages/vcs/git_revision.h"
 

@@ -1,7 +1,7 @@
 #include "stages/vcs/time_vcs.h"
 
-#include "stages/measure/bench.h"
-#include "stages/measure/contrast.h"
+#include "stages/measure/loop/bench.h"
+#include "stages/measure/report/contrast.h"
 #include "stages/stages.h"
 #include "stages/vcs/script.h"
 #include "stages/vcs/time_vcs_present.h"

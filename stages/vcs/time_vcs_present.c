@@ -1,8 +1,8 @@
 #include "stages/vcs/time_vcs_present.h"
 
-#include "stages/measure/present.h"
-#include "stages/measure/summary.h"
-#include "stages/measure/wording.h"
+#include "stages/measure/judge/summary.h"
+#include "stages/measure/report/present.h"
+#include "stages/measure/report/wording.h"
 #include "stages/vcs/growth_view.h"
 #include "stages/vcs/instance_label.h"
 

@@ -1,4 +1,4 @@
-"""`engine compare`. tests/unit/measure/test_contrast.c has the rules for measured figures."""
+"""`engine compare`. tests/unit/measure/report/test_contrast.c has the rules for measured figures."""
 
 import json
 

@@ -27,6 +27,11 @@ def logged(project: Project) -> list[str]:
     return (project.folder / "log").read_text().split()
 
 
+def test_a_metric_that_is_named_twice_is_judged_once(project: Project) -> None:
+    summary = summary_of(project, "--runs", "2", "--judge", "wall,wall", "--", "true", "true 1")
+    assert [comparison["metric"] for comparison in summary["comparisons"]] == ["wall"]
+
+
 def test_it_runs_in_the_callers_folder_and_environment_and_leaves_nothing(project: Project, tmp_path: Path) -> None:
     temporary = tmp_path / "temporary"
     temporary.mkdir()

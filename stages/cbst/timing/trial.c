@@ -4,7 +4,7 @@
 #include "stages/cbst/policy.h"
 #include "stages/cbst/workload/dice.h"
 #include "stages/cbst/workload/draft.h"
-#include "stages/measure/statistics.h"
+#include "stages/measure/judge/statistics.h"
 
 typedef struct {
     int32_t rows, batch, degree;

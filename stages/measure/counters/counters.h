@@ -1,6 +1,6 @@
 /* Counts events inside a benchmark's own process. It needs only libc, as it is linked into users' programs (CMake:
- * the objects of engine_counters). The engine's side is in stages/measure/counting.h: it writes the plan that goes in
- * and reads the report that comes out. Both are printable ASCII without line feeds.
+ * the objects of engine_counters). The engine's side is in stages/measure/counting/counting.h: it writes the plan that
+ * goes in and reads the report that comes out. Both are printable ASCII without line feeds.
  *
  * A body that can be run again is counted after it was timed:
  *

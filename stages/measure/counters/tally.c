@@ -10,10 +10,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum {
-    NS_PER_US = 1000,
-};
-
 typedef struct {
     char text[512];
 } FileText;
@@ -88,18 +84,13 @@ static int64_t read_wait(Tallies *tallies, int fd)
     return third && strtoll(third, NULL, 10) > 0 ? wait_ns : -1;
 }
 
-static int64_t to_ns(struct timeval time)
-{
-    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
-}
-
 static void read_usage(Tallies *tallies, int sign)
 {
     struct rusage usage;
     for (int i = 0; i < 2; i++) {
         getrusage(i ? RUSAGE_CHILDREN : RUSAGE_SELF, &usage);
-        add(tallies, ENGINE_TALLY_USER, sign, to_ns(usage.ru_utime));
-        add(tallies, ENGINE_TALLY_SYSTEM, sign, to_ns(usage.ru_stime));
+        add(tallies, ENGINE_TALLY_USER, sign, timeval_ns(usage.ru_utime));
+        add(tallies, ENGINE_TALLY_SYSTEM, sign, timeval_ns(usage.ru_stime));
         add(tallies, ENGINE_TALLY_MINOR_FAULTS, sign, usage.ru_minflt);
         add(tallies, ENGINE_TALLY_MAJOR_FAULTS, sign, usage.ru_majflt);
         add(tallies, ENGINE_TALLY_VOLUNTARY_SWITCHES, sign, usage.ru_nvcsw);
@@ -108,8 +99,8 @@ static void read_usage(Tallies *tallies, int sign)
     }
     /* Alone this would be up to a tick old; RUSAGE_SELF has brought the thread's time up to date. */
     getrusage(RUSAGE_THREAD, &usage);
-    add(tallies, ENGINE_TALLY_THREAD_USER, sign, to_ns(usage.ru_utime));
-    add(tallies, ENGINE_TALLY_THREAD_SYSTEM, sign, to_ns(usage.ru_stime));
+    add(tallies, ENGINE_TALLY_THREAD_USER, sign, timeval_ns(usage.ru_utime));
+    add(tallies, ENGINE_TALLY_THREAD_SYSTEM, sign, timeval_ns(usage.ru_stime));
     add(tallies, ENGINE_TALLY_QUEUE_WAIT, sign, read_wait(tallies, tallies->fds[TALLY_FILE_SCHEDULE]));
 }
 

@@ -28,7 +28,7 @@ static Witnessed judge(const Reading *reading)
     struct timeval busy;
     getrusage(RUSAGE_CHILDREN, &usage);
     timeradd(&usage.ru_utime, &usage.ru_stime, &busy);
-    double busy_ns = (double)busy.tv_sec * 1e9 + (double)busy.tv_usec * 1e3, seen_ns = (double)reading->enabled_ns;
+    double busy_ns = (double)timeval_ns(busy), seen_ns = (double)reading->enabled_ns;
     return seen_ns < LEAST_SEEN_SHARE * busy_ns && busy_ns - seen_ns > LEAST_UNSEEN_NS ? WITNESSED_LITTLE
                                                                                        : WITNESSED_ALL;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "stages/measure/bench.h"
+#include "stages/measure/loop/bench.h"
 #include "stages/vcs/timing/site.h"
 
 /* Fills in the sample's oracle members. `oracle` is one of oracle_names, `parser` one of parser_names; each may be

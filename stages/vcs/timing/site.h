@@ -1,7 +1,7 @@
 /* What one arm owns: its folders, environment and server. */
 #pragma once
 
-#include "stages/measure/service.h"
+#include "stages/measure/command/service.h"
 #include "stages/vcs/timing/facts.h"
 #include "stages/vcs/timing/server.h"
 #include "stages/vcs/timing/tool.h"

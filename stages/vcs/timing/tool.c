@@ -2,7 +2,7 @@
 
 #include "engine/base/files.h"
 #include "engine/store/tree.h"
-#include "stages/measure/page_cache.h"
+#include "stages/measure/host/page_cache.h"
 
 #include <stdlib.h>
 

@@ -4,11 +4,11 @@
 #include "engine/bundle/worker/tarball.h"
 #include "engine/signing/envelope.h"
 #include "engine/store/journal.h"
-#include "stages/measure/calibrate.h"
-#include "stages/measure/contrast.h"
-#include "stages/measure/history.h"
-#include "stages/measure/summary.h"
-#include "stages/measure/time_command.h"
+#include "stages/measure/command/time_command.h"
+#include "stages/measure/judge/summary.h"
+#include "stages/measure/loop/calibrate.h"
+#include "stages/measure/report/contrast.h"
+#include "stages/measure/report/history.h"
 #include "stages/schedules/schedule_file.h"
 
 #include <stdlib.h>

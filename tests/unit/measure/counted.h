@@ -4,7 +4,7 @@
 #include "tests/unit/check.h"
 
 #include "stages/measure/counters/inside.h"
-#include "stages/measure/counting.h"
+#include "stages/measure/counting/counting.h"
 
 typedef enum {
     IN_BATCHES,

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "engine/base/files.h"
-#include "stages/measure/metric.h"
-#include "stages/measure/rows.h"
-#include "stages/measure/statistics.h"
+#include "stages/measure/judge/statistics.h"
+#include "stages/measure/loop/metric.h"
+#include "stages/measure/loop/rows.h"
 
 #include "tests/unit/check.h"
 

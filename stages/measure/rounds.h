@@ -1,8 +1,0 @@
-/* Opens a bench's arms and runs its cells, one after the other, in interleaved rounds. */
-#pragma once
-
-#include "stages/measure/bench.h"
-#include "stages/measure/recorder.h"
-
-/* The recorder has the header and the skips already. The step's budget and bounds apply if it fixes no rounds. */
-bool rounds_run(Step *step, const Bench *bench, Recorder *recorder, GError **error);
