@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(engine VERSION 0.2.0 LANGUAGES C)
+project(engine VERSION 0.3.0 LANGUAGES C)
 
 option(ENGINE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ENGINE_WERROR "Treat the compiler's warnings as errors" OFF)

@@ -73,7 +73,7 @@ Json *time_export_json(const Json *summary, const char *rows_path, const Json *p
 
 static void append_csv_text(GString *line, const char *text)
 {
-    render_csv(line, text);
+    render_csv(line, text ? text : "");
     g_string_append_c(line, ',');
 }
 
