@@ -53,7 +53,8 @@ static void recheck(Auditor *auditor, const Json *step, const Kind *kind)
         kind->recheck(&(Finished){ json_text(step, "id"), kind, json_get(step, "axes"), files }, &findings, &fault);
     cJSON_Delete(findings.summary);
     /* A step that took in an earlier campaign's forgery keeps it, and says what is wrong with it. */
-    follows = follows || (json_bool(step, "mismatched") && text_is(json_text(step, "message"), fault->message));
+    follows = follows || (kind->role == ROLE_REHEARSAL && json_bool(step, "mismatched") &&
+                          text_is(json_text(step, "message"), fault->message));
     auditor->checked.results += follows;
     if (!follows && whole)
         auditor_refuse(auditor, step, "%s", fault->message);
