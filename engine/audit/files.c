@@ -195,9 +195,10 @@ static bool hash_stored(size_t index, void *stored, GError **error)
 {
     StoredObject *object = &g_array_index((GArray *)stored, StoredObject, index);
     g_autoptr(Tree) tree = tree_scan(object->path, NULL, NULL);
-    Digest digest;
-    if (!tree || !tree_hash(tree, NULL, &digest, NULL))
+    g_autoptr(GPtrArray) checkpoints = tree ? checkpoints_recall(tree) : NULL;
+    if (!tree || !checkpoints_hash(tree, checkpoints, NULL))
         return true;
+    Digest digest = tree_digest_of(tree, 0);
     object->files = count_files(tree);
     object->bytes = tree->size_bytes;
     object->sound = tree_is_folder(tree) == object->holding->artifact.folder &&

@@ -1,27 +1,22 @@
-/* Only the calls of OpenSSL 1.1.1 show the state of a hash. */
-#define OPENSSL_API_COMPAT 10101
-
 #include "engine/signing/checkpoints.h"
 
 #include "engine/base/files.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
-
-#include <openssl/sha.h>
+#include "engine/store/chain.h"
 
 enum {
-    SPAN_BYTES = 16 << 20,
-    CHUNK_BYTES = 64 << 10,
     /* Starting a thread costs as much as this much work. */
     FILES_PER_THREAD = 16,
     BYTES_PER_THREAD = 1 << 20,
 };
 
-/* One span of a file from a given state or, without `end`, all the rest of it. */
+/* A file from one state to another or, without `end`, all the rest of it. */
 typedef struct {
     guint entry;
     int64_t offset;
     const char *start, *end; /* states; `start` is NULL at offset 0 */
+    int64_t end_offset;
     bool makes_states;
     bool broken;
 } Piece;
@@ -39,27 +34,14 @@ GPtrArray *checkpoints_new(const Tree *tree)
     return checkpoints;
 }
 
-static DigestHex state_of(const SHA256_CTX *hash)
+GPtrArray *checkpoints_recall(const Tree *tree)
 {
-    Digest state;
-    for (size_t i = 0; i < DIGEST_BYTES; i++)
-        state.bytes[i] = (uint8_t)(hash->h[i / 4] >> (24 - 8 * (i % 4)));
-    return digest_hex(&state);
-}
-
-static SHA256_CTX resume(const Piece *piece)
-{
-    SHA256_CTX hash;
-    SHA256_Init(&hash);
-    Digest state;
-    if (!digest_parse(piece->start, &state))
-        return hash;
-    for (size_t i = 0; i < DIGEST_BYTES; i++)
-        hash.h[i / 4] = hash.h[i / 4] << 8 | state.bytes[i];
-    uint64_t bits = (uint64_t)piece->offset * 8;
-    hash.Nl = (uint32_t)bits;
-    hash.Nh = (uint32_t)(bits >> 32);
-    return hash;
+    GPtrArray *checkpoints = checkpoints_new(tree);
+    for (guint i = 0; i < tree->entries->len; i++) {
+        g_autofree char *path = g_build_filename(tree->root, tree_entry(tree, i)->path, NULL);
+        checkpoints->pdata[i] = chain_recall(path, tree_entry(tree, i)->stamp.size);
+    }
+    return checkpoints;
 }
 
 static bool hash_piece(size_t index, void *data, GError **error)
@@ -69,33 +51,25 @@ static bool hash_piece(size_t index, void *data, GError **error)
     TreeEntry *entry = tree_entry(work->tree, piece->entry);
     g_autofree char *path = g_build_filename(work->tree->root, entry->path, NULL);
     g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    g_autofree char *chunk = g_malloc(CHUNK_BYTES);
-    SHA256_CTX hash = resume(piece);
-    Json **states = (Json **)&work->checkpoints->pdata[piece->entry];
-    ssize_t got = -1;
-    int64_t at = piece->offset;
-    while (fd >= 0 && (got = pread(fd, chunk, (size_t)MIN(CHUNK_BYTES, SPAN_BYTES - at % SPAN_BYTES), at)) > 0) {
-        if (piece->makes_states && at > 0 && at % SPAN_BYTES == 0)
-            json_add_text(*states ? *states : (*states = cJSON_CreateArray()), NULL, state_of(&hash).text);
-        SHA256_Update(&hash, chunk, (size_t)got);
-        if ((at += got) % SPAN_BYTES == 0 && piece->end)
-            break;
-    }
-    if (got < 0)
+    g_auto(Chain) chain;
+    chain_init(&chain, piece->offset, piece->start);
+    if (fd < 0 || !chain_follow(&chain, fd, piece->end ? piece->end_offset : INT64_MAX))
         return fail_errno(error, "reading '%s'", path);
     if (piece->end)
-        piece->broken = got == 0 || !text_is(state_of(&hash).text, piece->end);
+        piece->broken = chain.offset != piece->end_offset || !text_is(chain_state(&chain).text, piece->end);
     else
-        SHA256_Final(entry->digest.bytes, &hash);
+        entry->digest = hasher_finish(chain.hasher);
+    if (piece->makes_states && json_first(chain.states))
+        work->checkpoints->pdata[piece->entry] = g_steal_pointer(&chain.states);
     return true;
 }
 
 static bool suit(const Json *states, const TreeEntry *entry)
 {
     json_each (state, states)
-        if (!digest_parse(cJSON_GetStringValue(state), &(Digest){ 0 }))
+        if (!cJSON_IsNull(state) && !digest_parse(cJSON_GetStringValue(state), &(Digest){ 0 }))
             return false;
-    return json_first(states) && json_length(states) == (entry->stamp.size - 1) / SPAN_BYTES;
+    return json_first(states) && json_length(states) == (entry->stamp.size - 1) / CHAIN_SPAN_BYTES;
 }
 
 static void add_whole(const Work *work, GArray *pieces, guint entry)
@@ -108,9 +82,11 @@ static void add_spans(GArray *pieces, guint entry, const Json *states)
 {
     Piece piece = { entry };
     json_each (state, states) {
-        piece.end = state->valuestring;
+        piece.end_offset += CHAIN_SPAN_BYTES;
+        if (!(piece.end = state->valuestring))
+            continue;
         g_array_append_val(pieces, piece);
-        piece = (Piece){ entry, piece.offset + SPAN_BYTES, piece.end };
+        piece = (Piece){ entry, piece.end_offset, piece.end, .end_offset = piece.end_offset };
     }
     g_array_append_val(pieces, piece);
 }

@@ -1,6 +1,4 @@
-/* One file's SHA-256 is a chain, which only one core can follow. Given the state of the hash at fixed distances, any
- * number of cores can each check a link. The states need no trust: all links must meet, and the last gives the file's
- * ordinary digest. */
+/* Hashes a tree's files on all cores, a large one too if the states of its chain (store/chain.h) are known. */
 #pragma once
 
 #include "engine/base/json.h"
@@ -8,5 +6,7 @@
 
 /* For each entry of a tree, an array of its states in hex, or NULL. */
 GPtrArray *checkpoints_new(const Tree *tree);
-/* Gives every file of `tree` its digest, and every large one its true states, whatever it had. */
+/* The same, with what the store attached to its files. */
+GPtrArray *checkpoints_recall(const Tree *tree);
+/* Gives every file of `tree` its digest, and leaves every large one with true states, whatever it had. */
 bool checkpoints_hash(Tree *tree, GPtrArray *checkpoints, GError **error);

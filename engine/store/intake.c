@@ -1,6 +1,7 @@
 #include "engine/store/intake.h"
 
 #include "engine/base/files.h"
+#include "engine/store/chain.h"
 
 #include <errno.h>
 
@@ -33,20 +34,29 @@ bool intake_file(int from, int to, Digest *out_digest)
     g_autoptr(GAsyncQueue) chunks = g_async_queue_new();
     Intake intake = { from, to, chunks };
     GThread *copier = g_thread_new("intake", copy_chunks, &intake);
-    g_autoptr(Hasher) hasher = hasher_new();
-    g_autofree char *bytes = g_malloc(DIGEST_CHUNK_BYTES);
-    ssize_t got = 0;
-    off_t offset = 0;
-    for (bool last = false; !last && got >= 0;) {
+    g_auto(Chain) chain;
+    chain_init(&chain, 0, NULL);
+    int cause = 0;
+    for (bool last = false; !last && !cause;) {
         last = g_async_queue_pop(chunks) == &intake;
-        for (; (got = TEMP_FAILURE_RETRY(pread(to, bytes, DIGEST_CHUNK_BYTES, offset))) > 0; offset += got)
-            hasher_add(hasher, bytes, (size_t)got);
+        cause = chain_follow(&chain, to, INT64_MAX) ? 0 : errno;
     }
-    int cause = got < 0 ? errno : 0;
     g_thread_join(copier);
-    *out_digest = hasher_finish(hasher);
+    chain_attach(&chain, to);
+    *out_digest = hasher_finish(chain.hasher);
     errno = cause ? cause : intake.cause;
     return errno == 0;
+}
+
+bool intake_in_place(int fd, Digest *out_digest)
+{
+    g_auto(Chain) chain;
+    chain_init(&chain, 0, NULL);
+    if (!chain_follow(&chain, fd, INT64_MAX))
+        return false;
+    chain_attach(&chain, fd);
+    *out_digest = hasher_finish(chain.hasher);
+    return true;
 }
 
 bool intake_pass_on(int from, int to)

@@ -224,6 +224,12 @@ static bool copy_bytes(const Transfer *transfer, int from, int to, TreeEntry *en
     return (large && transfer->tree->read_once ? intake_pass_on : fd_copy)(from, to);
 }
 
+static bool hash_in_place(const Tree *tree, int fd, TreeEntry *entry)
+{
+    return tree->sealed && entry->stamp.size >= INTAKE_LEAST_BYTES ? intake_in_place(fd, &entry->digest)
+                                                                   : digest_of_fd(fd, -1, &entry->digest);
+}
+
 static bool transfer_file(size_t index, void *data, GError **error)
 {
     const Transfer *transfer = data;
@@ -232,7 +238,7 @@ static bool transfer_file(size_t index, void *data, GError **error)
         return true;
     g_autofree char *from_path = path_below(transfer->tree->root, entry->path);
     g_auto(Fd) from = open(from_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (from < 0 || (!transfer->copy && !digest_of_fd(from, -1, &entry->digest)))
+    if (from < 0 || (!transfer->copy && !hash_in_place(transfer->tree, from, entry)))
         return fail_errno(error, "reading '%s'", from_path);
     if (!transfer->copy)
         return true;
@@ -320,8 +326,9 @@ bool tree_copy(const Tree *tree, const char *copy, GError **error)
     return true;
 }
 
-bool tree_seal(const Tree *tree, GError **error)
+bool tree_seal(Tree *tree, GError **error)
 {
+    tree->sealed = true;
     for (guint i = 0; i < tree->entries->len; i++) {
         const TreeEntry *entry = tree_entry(tree, i);
         if (entry->type == ENTRY_LINK)

@@ -34,6 +34,7 @@ typedef struct {
     char *root;
     GArray *entries; /* TreeEntry: the root, then depth first in byte order of names */
     int64_t size_bytes;
+    bool sealed;    /* by tree_seal, so its files are the store's */
     bool read_once; /* tree_copy may drop large files from the page cache */
 } Tree;
 
@@ -75,4 +76,4 @@ bool tree_hash(Tree *tree, const char *copy, Digest *out_digest, GError **error)
 /* Makes a writable copy at `copy`, which must not exist. */
 bool tree_copy(const Tree *tree, const char *copy, GError **error);
 /* Makes the files read-only in place and gives them the fixed time that copies have. */
-bool tree_seal(const Tree *tree, GError **error);
+bool tree_seal(Tree *tree, GError **error);

@@ -360,6 +360,30 @@ def test_a_true_record_of_a_failure_or_of_a_direct_command_passes(project: Proje
     assert "caller's folder" in project.engine("reproduce", "time", code=2).stderr
 
 
+@pytest.mark.parametrize("made", ["", "y"], ids=["source", "output"])
+def test_a_large_object_carries_states_that_need_no_trust(project: Project, made: str) -> None:
+    attribute, source = "user.engine.sha256-states-1", project.folder / "big"
+    source.write_bytes(bytes(32 << 20) + b"x")
+    try:
+        os.setxattr(source, "user.probe", b"")
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    project.manifest("steps: {a: {stage: ingest, inputs: {big: ./big}, outputs: [o], run: cp $big $o; printf y >> $o}}")
+    project.run()
+    digest = sha256(source.read_bytes() + made.encode())
+    stored = project.folder / ".engine/objects" / digest[:2] / digest
+    assert len(os.getxattr(stored, attribute)) == 64 and stored.stat().st_mode & 0o777 == 0o444
+    assert os.listxattr(source) == ["user.probe"]
+    stored.chmod(0o644)
+    with stored.open("r+b") as file:
+        for place in (0, 16 << 20):
+            os.pwrite(file.fileno(), b"x", place)
+            assert "is damaged in the work folder" in problems(project, "m")
+            os.pwrite(file.fileno(), b"\0", place)
+    os.setxattr(stored, attribute, bytes(64))
+    audit(project, "m")
+
+
 def test_a_large_file_is_checked_in_stretches_whose_states_need_no_trust(project: Project) -> None:
     project.manifest("steps: {a: {stage: generate, run: truncate -s 32M $o; echo >> $o, outputs: [o], publish: [o]}}")
     folder = Path(project.run()["campaign"])
