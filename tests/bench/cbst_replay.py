@@ -15,7 +15,7 @@ TRACES = [(600, 4000, ""), (4000, 400, ""), (4000, 4000, ""), (2_500_000, 6, "ba
 
 
 def median(usages: tuple[Usage, ...]) -> Usage:
-    return Usage(*map(statistics.median, zip(*usages)))
+    return Usage(*(float(statistics.median(column)) for column in zip(*usages)))
 
 
 def compare(scratch: Scratch, keys: int, ops: int, more: str) -> None:
@@ -24,7 +24,7 @@ def compare(scratch: Scratch, keys: int, ops: int, more: str) -> None:
     scratch.run(ENGINE, "run", "m.yaml")
     scratch.run(ENGINE, "get", "m", "m.trace", "-o", "t.cbt.zst")
     states = json.loads(scratch.run(ENGINE, "replay", "--json", "t.cbt.zst"))["totals"]["keys_compared"]
-    commands = (ENGINE, "replay", "t.cbt.zst"), ("zstd", "-dcq", "t.cbt.zst")
+    commands = (str(ENGINE), "replay", "t.cbt.zst"), ("zstd", "-dcq", "t.cbt.zst")
     ours, theirs = map(median, zip(*([scratch.usage(*command) for command in commands] for _ in range(RUNS))))
     row(f"{keys:,}", f"{ops:,}", duration(ours.wall), ratio(ours.wall / theirs.wall, most=1e9 if more else MOST_RATIO),
         ratio(ours.cpu / theirs.cpu), f"{states / ours.wall / 1e6:.0f} million", mebibytes(ours.peak_bytes))

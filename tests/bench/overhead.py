@@ -13,6 +13,7 @@ import statistics
 import tempfile
 import time
 from dataclasses import dataclass, field
+from typing import Callable
 
 from figures import duration, heading, marked, mebibytes, ratio, row
 from harness import ENGINE, Scratch, medians, scratch_folder
@@ -121,12 +122,13 @@ def compare(count: int, peers: list[str], folder: str) -> str:
         if name == "engine" or (name in peers and count <= tool.most_steps)
     }
     peaks: list[float] = []
-    for run, repeats, measure in [
+    runs: list[tuple[str, int, Callable[[Tool, Scratch], float]]] = [
         ("cold", 3 if count <= 1000 else 1, functools.partial(cold, peaks)),
         ("unchanged", RERUNS, unchanged),
         ("one changed", RERUNS, one_changed),
         ("unchanged, first `--json`", RERUNS, first_json),
-    ]:
+    ]
+    for run, repeats, measure in runs:
         seconds = dict(zip(chosen, medians(repeats, *(functools.partial(measure, *at) for at in chosen.values()))))
         ours = seconds["engine"]
         theirs = (against(peer, count, run, ours, seconds[peer]) if peer in seconds else "" for peer in peers)
