@@ -1,5 +1,6 @@
 #include "engine/signing/provenance.h"
 
+#include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/signing/checkpoints.h"
 
@@ -113,7 +114,8 @@ Json *provenance_subject(const Tree *tree, size_t index, const Json *checkpoints
     if (entry->type == ENTRY_LINK)
         return descriptor_new(entry->path, "engineLink1", &entry->digest);
     if (entry->type == ENTRY_FOLDER) {
-        if (index == 0 || tree_end_of(tree, index) > index + 1)
+        size_t next = index + 1;
+        if (index == 0 || (next < tree->entries->len && path_is_within(tree_entry(tree, next)->path, entry->path)))
             return NULL;
         Digest empty = tree_digest_of(tree, index);
         return descriptor_new(entry->path, "engineFolder1", &empty);

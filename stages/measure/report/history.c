@@ -100,7 +100,7 @@ static void add_point(History *history, const Night *night, const Json *item)
     if (!(wording_bounds(item).median > 0))
         return;
     Series *series = find_series(history, json_text(night->step, "id"), item);
-    /* `judge` may name a metric twice. */
+    /* The summaries of version 0.2.0 may judge a metric twice. */
     if (series->last_campaign == history->campaigns)
         return;
     g_autofree char *reason = advance(history, series, footing_of(night, json_text(item, "baseline")));
